@@ -1,0 +1,85 @@
+import type { Hook } from './hook.ts'
+import { KEEPER_NAME } from './keeping.ts'
+import { PriorityClass, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } from './kinds.ts'
+import { ObjectSet } from './object-set.ts'
+import { describe, isTerminating, type Kind, type KubeObject } from './objects.ts'
+import { type CustomizeResponse, type HookRequest, objectsIn } from './protocol.ts'
+import { Stall } from './stall.ts'
+
+/** The API server starts to enforce a policy up to a second after storing it, and its timestamp is rounded down. */
+export const POLICY_WARM_UP_SECONDS = 3
+
+interface Prerequisite {
+  kind: Kind
+  names: string[]
+}
+
+/** What must exist before a hook makes a child. A hook's own policies are too large to send with every request. */
+export function prerequisites(hook: Hook): Prerequisite[] {
+  const all = [
+    { kind: PriorityClass, names: hook.behaviour.children.some((child) => child.keep) ? [KEEPER_NAME] : [] },
+    { kind: ValidatingAdmissionPolicy, names: hook.takeoverPolicies.map((policy) => policy.name) },
+    { kind: ValidatingAdmissionPolicyBinding, names: hook.policies.map((policy) => policy.name) },
+  ]
+  return all.filter(({ names }) => names.length > 0)
+}
+
+function isWarmingUp({ metadata }: KubeObject, now: Date): boolean {
+  if (!metadata.creationTimestamp) return false
+  // Either way round, so that a clock that is far behind the API server's does not block every parent.
+  return Math.abs(now.getTime() - Date.parse(metadata.creationTimestamp)) < POLICY_WARM_UP_SECONDS * 1000
+}
+
+export function missingPrerequisites(hook: Hook, related: ObjectSet, now: Date): string[] {
+  const missing: string[] = []
+  for (const { kind, names } of prerequisites(hook)) {
+    for (const name of names) {
+      const object = related.get(kind, name)
+      if (!object || isWarmingUp(object, now)) missing.push(describe({ kind: kind.kind, metadata: { name } }))
+    }
+  }
+  return missing
+}
+
+/** The related objects of a cluster that has only the base install. */
+export function standIns(hook: Hook): KubeObject[] {
+  const uid = '00000000-0000-0000-0000-000000000000'
+  return [
+    ...prerequisites(hook).flatMap(({ kind: { apiVersion, kind }, names }) =>
+      names.map((name) => ({ apiVersion, kind, metadata: { name, uid } })),
+    ),
+    ...(hook.behaviour.related ?? []).flatMap(({ kind }) => kind.shipped ?? []),
+  ]
+}
+
+export function relatedObjects(hook: Hook, { parent, related }: HookRequest): ObjectSet {
+  return new ObjectSet(related === undefined ? standIns(hook) : objectsIn(related), parent.metadata.namespace)
+}
+
+function selections(hook: Hook, parent: KubeObject) {
+  // A related kind whose CRD is gone fails the sync before the hook is called, and the parent could never be deleted.
+  if (isTerminating(parent)) return []
+  try {
+    const valid = hook.parent.read(parent)
+    return (hook.behaviour.related ?? []).flatMap((rule) => {
+      const selection = rule.select(valid)
+      // To Metacontroller, an empty list of names means every object.
+      return selection && selection.names?.length !== 0 ? [{ kind: rule.kind, ...selection }] : []
+    })
+  } catch (error) {
+    // The sync that follows reports the cause in the parent's status.
+    if (error instanceof Stall) return []
+    throw error
+  }
+}
+
+export function customize(hook: Hook, parent: KubeObject): CustomizeResponse {
+  const wanted = [...prerequisites(hook), ...selections(hook, parent)]
+  return {
+    relatedResources: wanted.map(({ kind, ...selection }) => ({
+      apiVersion: kind.apiVersion,
+      resource: kind.plural,
+      ...selection,
+    })),
+  }
+}

@@ -1,0 +1,75 @@
+import { findCondition } from './conditions.ts'
+import { LAST_APPLIED } from './holding.ts'
+import type { Hook } from './hook.ts'
+import { isKind, type KubeObject } from './objects.ts'
+import { type HookResponse, toObjectMaps } from './protocol.ts'
+import { standIns } from './related.ts'
+import { sync } from './respond.ts'
+import { Stall } from './stall.ts'
+import { refuseUnknownFields } from './validation.ts'
+
+const MOST_ROUNDS = 12
+const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']
+
+export interface RenderOptions {
+  now: Date
+  /** Laid over what the base install ships. */
+  related?: readonly KubeObject[]
+}
+
+export interface Rendering extends Pick<HookResponse, 'status' | 'children'> {
+  /** Why the parent cannot be served. */
+  stall?: Stall
+}
+
+/** A desired child as it would be observed once the cluster has acted on it. */
+export function asSettled(hook: Hook, child: KubeObject): KubeObject {
+  const kind = hook.behaviour.children.find((rule) => isKind(rule.kind, child))?.kind
+  const annotations = { ...child.metadata.annotations, [LAST_APPLIED]: JSON.stringify(child) }
+  const settled = { ...child, metadata: { ...child.metadata, annotations }, status: kind?.settledStatus?.(child) }
+  return settled
+}
+
+/** Throws a Stall for what `kubectl apply` would refuse as an unknown field. A sync never sees such fields. */
+export function refuseTypos({ definition }: Hook['parent'], object: KubeObject): void {
+  const unknown = Object.keys(object).find((field) => !TOP_LEVEL_FIELDS.includes(field))
+  if (unknown) throw new Stall('UnknownField', `unknown field; known here: ${TOP_LEVEL_FIELDS.join(', ')}`, [unknown])
+  refuseUnknownFields(definition.spec, (object as { spec?: unknown }).spec, ['spec'])
+}
+
+/** The keeper's UID is a stand-in here. Applied to a cluster, it would have the garbage collector delete the child. */
+function withoutOwners({ metadata: { ownerReferences: _, ...metadata }, ...child }: KubeObject): KubeObject {
+  const { apiVersion, kind, ...rest } = child
+  return { apiVersion, kind, metadata, ...rest }
+}
+
+function strict(hook: Hook, parent: KubeObject): Hook {
+  const read = (object: KubeObject) => {
+    refuseTypos(hook.parent, parent)
+    return hook.parent.read(object)
+  }
+  return { ...hook, parent: { ...hook.parent, read } }
+}
+
+/** Runs the real sync until nothing changes, as if every child came up healthy, and returns the end state. */
+export function render(hook: Hook, parent: KubeObject, { now, related = [] }: RenderOptions): Rendering {
+  const relatedMaps = toObjectMaps([...standIns(hook), ...related])
+  let previous = ''
+  let observed: KubeObject[] = []
+  let status: unknown
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const request = { parent: { ...parent, status }, children: toObjectMaps(observed), related: relatedMaps }
+    const { response, outcome, thrown } = sync(round === 0 ? strict(hook, parent) : hook, request, now)
+    if (outcome === 'error') throw thrown
+    const stalledBy = findCondition(response.status, 'Stalled')
+    const current = JSON.stringify(response)
+    if (stalledBy || current === previous) {
+      const stall = stalledBy && (thrown instanceof Stall ? thrown : new Stall(stalledBy.reason, stalledBy.message))
+      return { status: response.status, children: response.children.map(withoutOwners), stall }
+    }
+    previous = current
+    status = response.status
+    observed = response.children.map((child) => asSettled(hook, child))
+  }
+  throw new Error(`the ${hook.name} hook still changed its answer after ${MOST_ROUNDS} syncs`)
+}
