@@ -1,0 +1,76 @@
+import { resolve } from 'node:path'
+import { hooks } from '../../hooks/index.ts'
+import {
+  FileError,
+  findFiles,
+  formatObjects,
+  type ObjectFormat,
+  readDocuments,
+  type SourceDocument,
+} from '../files/index.ts'
+import { renderDocuments } from '../files/render-documents.ts'
+import { isRecord, type KubeObject } from '../sdk/index.ts'
+
+const MOST_ERRORS = 20
+
+interface Input {
+  file: string
+  /** Named on the command line, not found in a folder. */
+  named: boolean
+}
+
+async function listInputs(paths: string[]): Promise<Input[]> {
+  const inputs = new Map<string, Input>()
+  for (const path of paths) {
+    for (const file of await findFiles(path)) {
+      const named = file === path || inputs.get(resolve(file))?.named === true
+      inputs.set(resolve(file), { file, named })
+    }
+  }
+  return [...inputs.values()]
+}
+
+function note(document: SourceDocument, text: string): void {
+  console.error(`${document.file}:${document.locate().line}: ${text}`)
+}
+
+function claimsToBeObject({ value }: SourceDocument): boolean {
+  return isRecord(value) && ('apiVersion' in value || 'kind' in value)
+}
+
+async function readObjects({ file, named }: Input): Promise<SourceDocument[]> {
+  const documents = await readDocuments(file)
+  if (named || documents.some(claimsToBeObject)) return documents
+  if (documents[0]) note(documents[0], 'skipped: not a Kubernetes object')
+  return []
+}
+
+function failOn(errors: FileError[]): void {
+  if (errors.length === 0) return
+  const more = errors.length > MOST_ERRORS ? [`and ${errors.length - MOST_ERRORS} more`] : []
+  throw new Error([...errors.slice(0, MOST_ERRORS).map((error) => error.message), ...more].join('\n'))
+}
+
+/** Prints all the children or none, so that a pipeline never acts on a part. */
+export async function renderFiles(paths: string[], { output }: { output: ObjectFormat }): Promise<void> {
+  const documents: SourceDocument[][] = []
+  const unreadable: FileError[] = []
+  for (const input of await listInputs(paths)) {
+    try {
+      documents.push(await readObjects(input))
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error
+      unreadable.push(error)
+    }
+  }
+  failOn(unreadable)
+  const { parents, children, skipped, errors } = renderDocuments(hooks, documents.flat(), new Date())
+  for (const document of skipped) {
+    const { apiVersion, kind } = document.value as KubeObject
+    note(document, `skipped: ${kind} of ${apiVersion} is not one of our kinds`)
+  }
+  failOn(errors)
+  const kinds = hooks.map((hook) => hook.parent.kind).join(' or ')
+  if (parents === 0) throw new FileError(paths.join(', '), `nothing to render: found no ${kinds}`)
+  process.stdout.write(formatObjects(children, output))
+}

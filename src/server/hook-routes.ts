@@ -1,0 +1,71 @@
+import { customize, finalize, type Hook, type HookRequest, requestSchema, sync } from '../sdk/index.ts'
+import { parseJsonBody, serializeAnswer } from './json-body.ts'
+import { type Logger, withoutMessage } from './log.ts'
+import type { Metrics } from './metrics.ts'
+import type { App } from './refusal.ts'
+
+export const JSON_TYPE = 'application/json; charset=utf-8'
+
+export interface RouteContext {
+  hooks: readonly Hook[]
+  log: Logger
+  metrics: Metrics
+  now(): Date
+}
+
+interface Result {
+  response: unknown
+  outcome: string
+  thrown?: unknown
+}
+
+const PHASES: Record<string, (hook: Hook, request: HookRequest, now: Date) => Result> = {
+  sync,
+  finalize,
+  customize: (hook, { parent }) => ({ response: customize(hook, parent), outcome: 'ok' }),
+}
+
+/** Times a call and counts its outcome, which is `error` if it throws. */
+export function measured<T extends { outcome: string }>(
+  metrics: Metrics,
+  hook: string,
+  phase: string,
+  call: () => T,
+): T {
+  const start = performance.now()
+  let outcome = 'error'
+  try {
+    const result = call()
+    outcome = result.outcome
+    return result
+  } finally {
+    metrics.duration.observe({ hook, phase }, (performance.now() - start) / 1000)
+    metrics.calls.inc({ hook, phase, outcome })
+  }
+}
+
+/** The routes that Metacontroller calls. They have no response schema, which would drop fields of the children. */
+export function addHookRoutes(app: App, { hooks, log, metrics, now }: RouteContext): void {
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, bytes, done) => {
+    let body: unknown
+    try {
+      body = parseJsonBody(bytes as Buffer)
+    } catch (error) {
+      return done(error as Error)
+    }
+    done(null, body)
+  })
+  for (const hook of hooks) {
+    const schema = { body: requestSchema(hook.parent) }
+    for (const [phase, answer] of Object.entries(PHASES)) {
+      app.post(`/${hook.name}/${phase}`, { schema }, (request, reply) => {
+        const { text } = measured(metrics, hook.name, phase, () => {
+          const { response, outcome, thrown } = answer(hook, request.body as HookRequest, now())
+          if (outcome === 'error') log.error({ hook: hook.name, phase, error: withoutMessage(thrown) }, 'hook failed')
+          return { outcome, text: serializeAnswer(response) }
+        })
+        reply.type(JSON_TYPE).send(text)
+      })
+    }
+  }
+}
