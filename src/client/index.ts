@@ -1,0 +1,7 @@
+export * from './client.ts'
+export * from './errors.ts'
+export * from './identity.ts'
+export * from './kubeconfig.ts'
+export * from './relink.ts'
+export * from './sync-error.ts'
+export * from './watch.ts'
