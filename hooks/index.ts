@@ -1,4 +1,5 @@
 import type { Hook } from 'leasehold/sdk'
+import { workspaceHook } from './workspace/index.ts'
 
 /** The hooks that Leasehold ships. */
-export const hooks: Hook[] = []
+export const hooks: Hook[] = [workspaceHook]

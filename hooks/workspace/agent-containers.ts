@@ -1,0 +1,131 @@
+import type { Container, VolumeMount } from 'kubernetes-types/core/v1.js'
+import { envList, keepsEntrypoint, RESTRICTED } from './containers.ts'
+import { type PlacedContainer, PROJECTS_VOLUME } from './devfile/components.ts'
+import { invalid } from './devfile/faults.ts'
+import { ATTRIBUTES } from './devfile/schema.ts'
+import {
+  AGENT_CONFIG,
+  AGENT_CONTAINER,
+  AGENT_PORT,
+  type AgentConfig,
+  CLAIM,
+  CLAIM_ROOT,
+  type EditorConfig,
+  PROFILE_ROOT,
+  TOOLS,
+} from './layout.ts'
+import { CLAIM_VOLUME, folderMount, mountOf, mountsOf, RUN_MOUNT, SYSTEM_MOUNT, sourcesOf } from './mounts.ts'
+import { classEnv, mirrored } from './network.ts'
+import type { Plan } from './plan.ts'
+
+/** Linux takes at most 128 KiB in one environment variable. */
+const LARGEST_CONFIG = 120 * 1024
+/** The limit is for Git, which needs far more than the agent does. */
+const RESOURCES = { requests: { cpu: '10m', memory: '64Mi' }, limits: { memory: '1Gi' } }
+
+const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined)
+
+function editorConfig({ editor, attributes }: Plan): EditorConfig | undefined {
+  if (!editor?.command) return undefined
+  const { command, urlPath, healthPath, userDirectory, installExtension } = editor
+  const { [ATTRIBUTES.extensions]: extensions, [ATTRIBUTES.settings]: settings } = attributes
+  return { command, urlPath, healthPath, userDirectory, installExtension, extensions, settings }
+}
+
+function foldersOf(plan: Plan): string[] {
+  const volumes = [...plan.volumes].filter(([name, { ephemeral }]) => name !== PROJECTS_VOLUME && !ephemeral)
+  const { home } = plan.user
+  const inHome = mountsOf(plan, plan.main, false).filter(({ mountPath }) => mountPath.startsWith(`${home}/`))
+  return [
+    ...volumes.map(([name]) => `${CLAIM.volumes}/${name}`),
+    ...inHome.map(({ mountPath }) => CLAIM.home + mountPath.slice(home.length)),
+  ]
+}
+
+function configOf(plan: Plan): string {
+  const postStart = unlessEmpty(plan.events.postStart)
+  const sessionEnv = Object.entries(plan.attributes[ATTRIBUTES.sessionEnv] ?? {})
+  const config: AgentConfig = {
+    main: plan.main.name,
+    projects: unlessEmpty(plan.projects),
+    commands: postStart || plan.editor ? unlessEmpty([...plan.commands.runnable.values()]) : undefined,
+    postStart,
+    postStartWaitSeconds: postStart && plan.class.timeouts.postStartSeconds,
+    editor: editorConfig(plan),
+    sessionEnv: unlessEmpty(sessionEnv) && Object.fromEntries(sessionEnv.map(([name, value]) => [name, String(value)])),
+    folders: unlessEmpty(foldersOf(plan)),
+    trust: plan.class.trust && true,
+  }
+  // Kubernetes would read $(...) and $$ in a value as its own syntax.
+  const text = JSON.stringify(config).replaceAll('$', '\\u0024')
+  if (Buffer.byteLength(text) <= LARGEST_CONFIG) return text
+  throw invalid(`its commands, projects and settings come to more than ${LARGEST_CONFIG / 1024} KiB`, [])
+}
+
+function agentBase(plan: Plan): Omit<Container, 'name'> {
+  const scratchProjects = plan.volumes.get(PROJECTS_VOLUME)?.ephemeral
+  return {
+    image: mirrored(plan.class.agentImage, plan.class),
+    env: envList({ ...classEnv(plan.class), [AGENT_CONFIG]: configOf(plan) }),
+    resources: RESOURCES,
+    securityContext: RESTRICTED,
+    volumeMounts: [
+      { name: CLAIM_VOLUME, mountPath: CLAIM_ROOT },
+      ...(scratchProjects ? [mountOf(plan, PROJECTS_VOLUME, `${CLAIM_ROOT}/${CLAIM.projects}`)] : []),
+      { name: 'profile', mountPath: PROFILE_ROOT },
+      RUN_MOUNT,
+    ],
+  }
+}
+
+function onlyIdles(plan: Plan, component: PlacedContainer): boolean {
+  const words = [...(component.container.command ?? []), ...(component.container.args ?? [])].join(' ')
+  return (
+    !keepsEntrypoint(plan, component) ||
+    /^((\/\w+)*\/?(ba)?sh -c )?(\/\w+)*\/?(tail -f \/dev\/null|sleep \w+)$/.test(words)
+  )
+}
+
+/** Usually the agent clones while the editor starts. A program that may read the sources must wait for them. */
+function needsSourcesFirst(plan: Plan): boolean {
+  if (plan.projects.length === 0) return false
+  if (plan.events.preStart.length > 0 || folderMount(plan)) return true
+  return plan.containers.some((component) => sourcesOf(plan, component) && !onlyIdles(plan, component))
+}
+
+export interface AgentContainers {
+  agent: Container
+  /** Init containers that copy things to the claim. Each costs about a second, so later starts go without. */
+  preparation: Container[]
+}
+
+export function agentContainers(plan: Plan): AgentContainers {
+  const { editor, class: workspaceClass, main } = plan
+  const base = agentBase(plan)
+  const copier = (name: string, image: string, args: string[], mounts: VolumeMount[] = []): Container => ({
+    name: `leasehold-${name}`,
+    image: mirrored(image, workspaceClass),
+    command: [`${TOOLS}/copy-${name}`, ...args],
+    resources: RESOURCES,
+    securityContext: RESTRICTED,
+    volumeMounts: [SYSTEM_MOUNT, ...mounts],
+  })
+  const homeMount = { name: CLAIM_VOLUME, mountPath: `${CLAIM_ROOT}/${CLAIM.home}`, subPath: CLAIM.home }
+  const steps = [
+    workspaceClass.trust && copier('trust', workspaceClass.trust.image, [workspaceClass.trust.path]),
+    needsSourcesFirst(plan) && { ...base, name: 'leasehold-clone', args: ['clone'] },
+    editor?.image && editor.path && copier('editor', editor.image, [editor.path, editor.image]),
+    (editor || plan.attributes[ATTRIBUTES.user]) && copier('home', main.container.image, [plan.user.home], [homeMount]),
+  ].filter((step): step is Container => Boolean(step))
+  const preparation = steps.length > 0 ? [{ ...base, name: 'leasehold-tools', args: ['prepare'] }, ...steps] : []
+  return {
+    agent: {
+      name: AGENT_CONTAINER,
+      ...base,
+      // The kubelet starts the next container only when this hook ends. That orders them without an init container.
+      lifecycle: { postStart: { exec: { command: ['await-prepared'] } } },
+      readinessProbe: { httpGet: { port: AGENT_PORT }, periodSeconds: 1, failureThreshold: 30 },
+    },
+    preparation: preparation.map((step) => ({ ...step, terminationMessagePolicy: 'FallbackToLogsOnError' })),
+  }
+}

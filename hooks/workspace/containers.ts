@@ -1,0 +1,126 @@
+import type { Container, EnvVar, Lifecycle, SecurityContext } from 'kubernetes-types/core/v1.js'
+import { childName } from 'leasehold/sdk'
+import { shellArgv } from './devfile/commands.ts'
+import type { PlacedContainer } from './devfile/components.ts'
+import { ATTRIBUTES, type Env } from './devfile/schema.ts'
+import { TOOLS } from './layout.ts'
+import { mountsOf, sourcesOf } from './mounts.ts'
+import { classEnv, mirrored } from './network.ts'
+import type { Plan } from './plan.ts'
+import { mainResources, sideResources } from './sizes.ts'
+
+export const RESTRICTED: SecurityContext = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } }
+
+export function envList(variables: Record<string, string>): EnvVar[] {
+  return Object.entries(variables).map(([name, value]) => (value === '' ? { name } : { name, value }))
+}
+
+const envMap = (env: Env = []) => Object.fromEntries(env.map(({ name, value = '' }) => [name, String(value)]))
+
+/** The project variables come first, so that later values can refer to them as `$(PROJECT_SOURCE)`. */
+function envOf(plan: Plan, component: PlacedContainer, shared: Record<string, string>): EnvVar[] {
+  const { name, namespace = '', uid = '' } = plan.workspace.metadata
+  const sources = sourcesOf(plan, component)
+  const gallery = plan.class.extensionGallery
+  const isMain = component === plan.main
+  return envList({
+    ...(sources && { PROJECTS_ROOT: sources.root, PROJECT_SOURCE: sources.source }),
+    DEVWORKSPACE_NAME: name,
+    DEVWORKSPACE_NAMESPACE: namespace,
+    DEVWORKSPACE_ID: `workspace${uid.replaceAll('-', '').slice(0, 16)}`,
+    DEVWORKSPACE_COMPONENT_NAME: component.name,
+    ...(isMain && { HOME: plan.user.home }),
+    ...(isMain && gallery && { EXTENSIONS_GALLERY: JSON.stringify(gallery) }),
+    ...shared,
+    ...envMap(component.container.env),
+  })
+}
+
+/** Whether a container runs a program of its own. One that does not is kept alive for people to work in. */
+export function keepsEntrypoint(plan: Plan, component: PlacedContainer): boolean {
+  const { container, attributes } = component
+  if (container.command?.length || container.args?.length) return true
+  return attributes?.[ATTRIBUTES.keepEntrypoint] ?? component !== plan.main
+}
+
+/** Builds the devfile's containers. What they share is worked out once, so that cost stays linear. */
+export class ContainerBuilder {
+  readonly #plan: Plan
+  readonly #env: Record<string, string>
+  /** The containers in which the agent runs commands. */
+  readonly #entered = new Set<string>()
+  readonly #preStop = new Map<string, string>()
+
+  constructor(plan: Plan) {
+    this.#plan = plan
+    this.#env = classEnv(plan.class)
+    for (const { attributes } of [...plan.components.values(), plan]) {
+      Object.assign(this.#env, envMap(attributes?.[ATTRIBUTES.workspaceEnv]))
+    }
+    if (plan.hasAgent) {
+      this.#entered.add(plan.main.name)
+      for (const command of plan.commands.runnable.values())
+        if ('container' in command) this.#entered.add(command.container)
+    }
+    for (const { container, script } of plan.events.preStop) {
+      this.#preStop.set(container, `${this.#preStop.get(container) ?? ''}(\n${script}\n)\n`)
+    }
+  }
+
+  lasting(component: PlacedContainer): Container {
+    const { name, container } = component
+    const entered = this.#entered.has(name)
+    const built = this.#base(component, entered)
+    const lifecycle: Lifecycle = {}
+    const preStop = this.#preStop.get(name)
+    if (preStop) lifecycle.preStop = { exec: { command: shellArgv(preStop) } }
+    if (!keepsEntrypoint(this.#plan, component)) {
+      built.command = entered ? [`${TOOLS}/runner`] : ['tail', '-f', '/dev/null']
+    } else {
+      if (entered) lifecycle.postStart = { exec: { command: [`${TOOLS}/runner`, '--detach'] } }
+      // An image whose default is a shell or an interpreter then waits for input, where it would have exited.
+      if (!built.command && !built.args) built.stdin = true
+    }
+    if (preStop || lifecycle.postStart) built.lifecycle = lifecycle
+    const ports = new Map(
+      container.endpoints?.map(({ targetPort, protocol }) => [
+        `${targetPort} ${protocol === 'udp'}`,
+        { containerPort: targetPort, protocol: protocol === 'udp' ? 'UDP' : 'TCP' },
+      ]),
+    )
+    if (ports.size > 0) built.ports = [...ports.values()]
+    return built
+  }
+
+  preStart(): Container[] {
+    return this.#plan.events.preStart.map(({ container, script }, index) => {
+      const component = this.#plan.components.get(container) as PlacedContainer
+      const { startupProbe: _s, readinessProbe: _r, livenessProbe: _l, args, ...built } = this.#base(component, false)
+      const name = childName(['leasehold', `pre${index + 1}`, container])
+      // Kubernetes would read $(...) and $$ in a command as its own syntax.
+      const program = script ? { command: shellArgv(script.replaceAll('$', '$$$$')) } : args && { args }
+      return { ...built, ...program, name, terminationMessagePolicy: 'FallbackToLogsOnError' }
+    })
+  }
+
+  #base(component: PlacedContainer, withTools: boolean): Container {
+    const plan = this.#plan
+    const { name, container, attributes } = component
+    const { securityContext, resources: _merged, ...overrides } = attributes?.[ATTRIBUTES.containerOverrides] ?? {}
+    // Root in a user namespace needs the default capabilities to install packages.
+    const security = plan.class.user.uid === 0 ? securityContext : { ...securityContext, ...RESTRICTED }
+    const volumeMounts = mountsOf(plan, component, withTools)
+    return {
+      name,
+      image: mirrored(container.image, plan.class),
+      ...(container.command?.length && { command: container.command.map(String) }),
+      ...(container.args?.length && { args: container.args.map(String) }),
+      env: envOf(plan, component, this.#env),
+      resources:
+        component === plan.main ? mainResources(component, plan.size, plan.editor?.memory) : sideResources(component),
+      ...(volumeMounts.length > 0 && { volumeMounts }),
+      ...(security && { securityContext: security }),
+      ...overrides,
+    }
+  }
+}

@@ -1,0 +1,27 @@
+const CODE_SERVER = '"$LEASEHOLD_EDITOR/bin/code-server"'
+
+const size = (name: string, cpu: string, memory: string, mostMemory: string) => ({
+  name,
+  resources: { requests: { cpu, memory }, limits: { memory: mostMemory } },
+})
+
+/** The shipped class. Other classes get these fields as defaults. */
+export const DEFAULT_CLASS = {
+  defaultImage: 'mcr.microsoft.com/devcontainers/base:bookworm',
+  agentImage: 'leasehold-agent:0.1.0',
+  editors: [
+    {
+      name: 'code-server',
+      image: 'ghcr.io/coder/code-server:4.114.0',
+      path: '/usr/lib/code-server',
+      // --port, because code-server lets a project's PORT variable overrule --bind-addr.
+      command: `${CODE_SERVER} --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"`,
+      healthPath: '/healthz',
+      memory: '1Gi',
+      userDirectory: '.local/share/code-server/User',
+      installExtension: `${CODE_SERVER} --install-extension "$1"`,
+    },
+    { name: 'ssh', memory: '1Gi' },
+  ],
+  sizes: [size('small', '250m', '1Gi', '4Gi'), size('medium', '1', '4Gi', '8Gi'), size('large', '4', '8Gi', '16Gi')],
+}

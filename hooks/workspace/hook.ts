@@ -1,0 +1,31 @@
+import { defineHook, PersistentVolumeClaim, Pod } from 'leasehold/sdk'
+import { WorkspaceClass } from './class.ts'
+import { WorkspaceSpec, WorkspaceStatus } from './schema.ts'
+import { inPhase, onStall, sync } from './sync.ts'
+
+export const workspaceHook = defineHook({
+  apiVersion: 'leasehold.dev/v1alpha1',
+  kind: 'Workspace',
+  plural: 'workspaces',
+  shortNames: ['ws'],
+  namespaced: true,
+  description:
+    'A development environment: one pod while it runs, and one volume claim that outlives both the pod and the Workspace.',
+  spec: WorkspaceSpec,
+  status: WorkspaceStatus,
+  columns: [
+    { name: 'Phase', jsonPath: '.status.phase' },
+    { name: 'Size', jsonPath: '.status.size' },
+    { name: 'Class', jsonPath: '.spec.class', wide: true },
+    { name: 'Restart pending', jsonPath: '.status.restartPending', type: 'boolean', wide: true },
+  ],
+  children: [
+    { kind: PersistentVolumeClaim, keep: true, relinkable: true },
+    { kind: Pod, update: 'OnDelete' },
+  ],
+  related: [{ kind: WorkspaceClass, select: ({ spec }) => ({ names: [spec.class] }) }],
+  sync,
+  onStall,
+  // The pod is left out, so it is deleted with its grace period, and the SDK waits until it has gone.
+  finalize: (context) => ({ status: inPhase('Stopping', context) }),
+})

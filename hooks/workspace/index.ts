@@ -1,0 +1,26 @@
+import { workspaceHook } from './hook.ts'
+import type { Workspace as WorkspaceObject } from './schema.ts'
+
+export * from './access.ts'
+export { type ClassSpec, WorkspaceClass } from './class.ts'
+export { ATTRIBUTES, type Devfile } from './devfile/schema.ts'
+export { AGENT_CONTAINER, PROFILE_KEYS, PROFILE_SECRET, type Problem, STEP_PREFIX } from './layout.ts'
+export {
+  type Action,
+  ANNOTATIONS,
+  claimName,
+  hasAnswered,
+  intentOf,
+  podName,
+  requestOf,
+  requestPatch,
+  trashedAt,
+  trashedSpec,
+  trashPatch,
+  WORKSPACE_LABEL,
+} from './lifecycle.ts'
+export type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
+export { workspaceHook }
+
+export type Workspace = WorkspaceObject
+export const Workspace = workspaceHook.parent

@@ -1,0 +1,113 @@
+// What the hook and the agent agree on. The agent loads this file, so it imports nothing.
+
+/** The folders of a claim. Every later release must find them here. */
+export const CLAIM = { projects: 'projects', home: 'home', volumes: 'volumes', system: 'system' } as const
+
+/** Where the agent mounts the whole claim. */
+export const CLAIM_ROOT = '/claim'
+/** Where containers find the claim's `system` folder: the toolbox, the editor, logs and a little state. */
+export const SYSTEM_ROOT = '/leasehold'
+export const TOOLS = `${SYSTEM_ROOT}/tools/bin`
+/** In memory, for the life of one pod: credentials, scripts and the progress of setup. */
+export const RUN_ROOT = '/run/leasehold'
+/** A shell script that gives a session its Git settings, trusted certificates and tools. */
+export const SESSION_ENV = `${RUN_ROOT}/env`
+export const PROFILE_ROOT = '/profile'
+
+export const EDITOR_PORT = 13337
+export const AGENT_PORT = 13338
+export const AGENT_CONTAINER = 'leasehold-agent'
+export const AGENT_CONFIG = 'LEASEHOLD_AGENT'
+/** Starts each line of the agent's log that announces a step. */
+export const STEP_PREFIX = '==> '
+
+export const DEFAULT_USER = 'user'
+
+export const PROFILE_SECRET = 'leasehold-profile'
+export const PROFILE_KEYS = {
+  name: 'name',
+  email: 'email',
+  credentials: 'git-credentials',
+  sshKey: 'ssh-key',
+  knownHosts: 'known-hosts',
+  dotfiles: 'dotfiles',
+} as const
+
+export interface Project {
+  /** Below the projects root. */
+  path: string
+  /** By name. The first is the one to clone. */
+  remotes?: [name: string, url: string][]
+  zip?: string
+  revision?: string
+  sparse?: string[]
+  /** Keep only this folder of the source, without its history. */
+  subDir?: string
+}
+
+interface CommandBase {
+  id: string
+  label?: string
+  group?: { kind: string; isDefault?: boolean }
+  /** As part of postStart, it runs until it has succeeded once on this claim. */
+  once?: boolean
+}
+
+export interface ExecCommand extends CommandBase {
+  container: string
+  script: string
+}
+
+export interface CompositeCommand extends CommandBase {
+  steps: string[]
+  parallel?: boolean
+}
+
+export type Command = ExecCommand | CompositeCommand
+
+export interface EditorConfig {
+  command: string
+  urlPath: string
+  healthPath: string
+  userDirectory?: string
+  installExtension?: string
+  extensions?: string[]
+  settings?: Record<string, unknown>
+}
+
+/** It is stored in every pod, so whatever is empty is left out. */
+export interface AgentConfig {
+  main: string
+  projects?: Project[]
+  commands?: Command[]
+  postStart?: string[]
+  postStartWaitSeconds?: number
+  editor?: EditorConfig
+  sessionEnv?: Record<string, string>
+  /** Folders of the claim to make before containers mount them, which would leave them owned by root. */
+  folders?: string[]
+  trust?: boolean
+}
+
+export interface Problem {
+  reason: string
+  message: string
+  output?: string
+}
+
+/** The agent's termination message. It sends one only when setup has gone wrong, and then starts again. */
+export interface AgentReport {
+  problems: Problem[]
+}
+
+export function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`
+}
+
+/** Quotes text so that `$NAME`, `${NAME}` and `${NAME:-default}` expand, and nothing else does. */
+export function shellExpand(text: string): string {
+  const escaped = text.replace(/\$\{\w+(?::-[^"`\\${}']*)?\}|\$(?=[A-Za-z_])|(["`\\$])/g, (match, special) =>
+    special ? `\\${special}` : match,
+  )
+  return `"${escaped}"`
+}

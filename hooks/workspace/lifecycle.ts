@@ -1,0 +1,127 @@
+import { CONTROLLER_UID, isRecord, type KubeObject, timestamp } from 'leasehold/sdk'
+import type { Workspace } from './schema.ts'
+
+export const WORKSPACE_LABEL = 'leasehold.dev/workspace'
+
+export const ANNOTATIONS = {
+  /** On a Workspace: the latest `Request`, as JSON. */
+  request: 'leasehold.dev/request',
+  /** On a Workspace: a size to use in place of `spec.size`. */
+  size: 'leasehold.dev/size',
+  /** On a Workspace: what `spec.size` was when that size was chosen. Once they differ, the spec wins. */
+  specSize: 'leasehold.dev/spec-size',
+  /** On a claim: the time of a request that a later edit of `spec.started` has overruled. */
+  overruled: 'leasehold.dev/overruled',
+  /** On a claim: its devfile volumes and where they are mounted, as JSON. */
+  volumes: 'leasehold.dev/volumes',
+  /** On a claim: when its Workspace was deleted on purpose, with that Workspace's UID and spec, as JSON. */
+  trash: 'leasehold.dev/trash',
+  /** On a pod: a fingerprint of its spec. */
+  revision: 'leasehold.dev/revision',
+  /** On a pod: the time of the restart request that it answers. */
+  restart: 'leasehold.dev/restart',
+  /** On a pod: the main container's /etc/passwd. */
+  passwd: 'leasehold.dev/passwd',
+} as const
+
+const ACTIONS = ['start', 'stop', 'restart'] as const
+export type Action = (typeof ACTIONS)[number]
+
+export interface Request {
+  action: Action
+  /** When it was made. It only tells requests apart, so clocks need not agree. */
+  at: string
+  /** What `spec.started` was at that time. */
+  specStarted: boolean
+}
+
+export function podName(workspace: Pick<KubeObject, 'metadata'>): string {
+  return workspace.metadata.name
+}
+
+export function claimName(workspace: Pick<KubeObject, 'metadata'>): string {
+  return `${workspace.metadata.name}-data`
+}
+
+/** Anyone may have written the text, so whatever is not a JSON object reads as absent. */
+export function parseRecord(text: string | undefined): Record<string, unknown> | undefined {
+  try {
+    const value = text && JSON.parse(text)
+    return isRecord(value) ? value : undefined
+  } catch {
+    return undefined
+  }
+}
+
+export function requestOf({ metadata }: KubeObject): Request | undefined {
+  const { action, at, specStarted } = parseRecord(metadata.annotations?.[ANNOTATIONS.request]) ?? {}
+  const valid = ACTIONS.includes(action as Action) && typeof at === 'string' && typeof specStarted === 'boolean'
+  return valid ? { action: action as Action, at, specStarted } : undefined
+}
+
+export interface Intent {
+  run: boolean
+  /** The latest request, whether or not it still holds. */
+  request?: Request
+  /** The request no longer holds. The claim remembers that, or flipping `spec.started` back would revive it. */
+  overruled?: boolean
+}
+
+/** Whichever came last wins: a request, or an edit of `spec.started`. The spec need not be valid. */
+export function intentOf(workspace: KubeObject & { spec?: unknown }, claim: KubeObject | undefined): Intent {
+  const started = !isRecord(workspace.spec) || workspace.spec.started !== false
+  const request = requestOf(workspace)
+  if (!request) return { run: started }
+  const overruled =
+    request.specStarted !== started || claim?.metadata.annotations?.[ANNOTATIONS.overruled] === request.at
+  return { run: overruled ? started : request.action !== 'stop', request, overruled }
+}
+
+/** The size that someone asked for. Undefined leaves the choice to the class. */
+export function requestedSize({ metadata: { annotations = {} }, spec }: Workspace): string | undefined {
+  const specSize = spec.size ?? ''
+  const holds = (annotations[ANNOTATIONS.specSize] ?? specSize) === specSize
+  return (holds && annotations[ANNOTATIONS.size]) || spec.size
+}
+
+interface AnnotationPatch {
+  metadata: { annotations: Record<string, string> }
+}
+
+/** A merge patch for the Workspace. It leaves `spec` alone, so that Git has nothing to revert. */
+export function requestPatch(workspace: Workspace, wanted: Action, now: Date, size?: string): AnnotationPatch {
+  const { spec, status } = workspace
+  const needsNewPod = status?.phase === 'Failed' || (size !== undefined && size !== status?.size)
+  const pending = requestOf(workspace)?.action === 'restart' && !hasAnswered(workspace)
+  const action = wanted === 'start' && (needsNewPod || pending) ? 'restart' : wanted
+  const request: Request = { action, at: now.toISOString(), specStarted: spec.started !== false }
+  const sizing = size !== undefined && { [ANNOTATIONS.size]: size, [ANNOTATIONS.specSize]: spec.size ?? '' }
+  return { metadata: { annotations: { [ANNOTATIONS.request]: JSON.stringify(request), ...sizing } } }
+}
+
+/** True once `status` describes the latest spec and the latest request. */
+export function hasAnswered(workspace: Workspace): boolean {
+  const status: { request?: string; observedGeneration?: number } = workspace.status ?? {}
+  return status.observedGeneration === workspace.metadata.generation && status.request === requestOf(workspace)?.at
+}
+
+/** A merge patch for the claim, to send before deleting its Workspace. */
+export function trashPatch({ metadata, spec }: Workspace, now: Date): AnnotationPatch {
+  const mark = { at: timestamp(now), uid: metadata.uid, spec }
+  return { metadata: { annotations: { [ANNOTATIONS.trash]: JSON.stringify(mark) } } }
+}
+
+/** A mark names the Workspace that left it, so it is void once another has taken the claim. */
+function trashMark({ metadata }: KubeObject): Record<string, unknown> | undefined {
+  const mark = parseRecord(metadata.annotations?.[ANNOTATIONS.trash])
+  return mark?.uid !== undefined && mark.uid === metadata.labels?.[CONTROLLER_UID] ? mark : undefined
+}
+
+export function trashedAt(claim: KubeObject): Date | undefined {
+  const time = Date.parse(String(trashMark(claim)?.at))
+  return Number.isNaN(time) ? undefined : new Date(time)
+}
+
+export function trashedSpec(claim: KubeObject): Workspace['spec'] | undefined {
+  return trashMark(claim)?.spec as Workspace['spec'] | undefined
+}

@@ -1,0 +1,148 @@
+import type { Container, HostAlias, PodSpec } from 'kubernetes-types/core/v1.js'
+import { CONTROLLER_UID, digest, type Pod } from 'leasehold/sdk'
+import { agentContainers } from './agent-containers.ts'
+import { ContainerBuilder } from './containers.ts'
+import { invalid } from './devfile/faults.ts'
+import { ATTRIBUTES } from './devfile/schema.ts'
+import { ANNOTATIONS, podName } from './lifecycle.ts'
+import { passwdOf, volumesOf } from './mounts.ts'
+import type { Plan } from './plan.ts'
+
+export const MAIN_CONTAINER = 'kubectl.kubernetes.io/default-container'
+const NO_EVICTION = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false', 'karpenter.sh/do-not-disrupt': 'true' }
+const RESERVED_KEY = new RegExp(`^(${CONTROLLER_UID}$|leasehold\\.dev/|metacontroller\\.)`)
+
+interface Overrides {
+  labels: Record<string, string>
+  annotations: Record<string, string>
+  spec: Partial<PodSpec>
+}
+
+/** Lists add up, node selectors merge, and anything else is replaced. */
+function layered(under: Partial<PodSpec>, over: Partial<PodSpec>): Partial<PodSpec> {
+  const merged: Record<string, unknown> = { ...under }
+  for (const [field, value] of Object.entries(over)) {
+    const before = merged[field]
+    if (Array.isArray(value) && Array.isArray(before)) merged[field] = [...before, ...value]
+    else if (value !== undefined)
+      merged[field] = field === 'nodeSelector' ? { ...(before as object), ...(value as object) } : value
+  }
+  return merged
+}
+
+/** Components' overrides come first, and the devfile's own last. */
+function overridesOf(plan: Plan): Overrides {
+  const merged: Overrides = { labels: {}, annotations: {}, spec: {} }
+  for (const { attributes, at } of [...plan.containers, { attributes: plan.attributes, at: [] }]) {
+    const { metadata, spec = {} } = attributes?.[ATTRIBUTES.podOverrides] ?? {}
+    merged.spec = layered(merged.spec, spec as Partial<PodSpec>)
+    for (const field of ['labels', 'annotations'] as const) {
+      for (const [key, value] of Object.entries(metadata?.[field] ?? {})) {
+        const path = [...at, 'attributes', ATTRIBUTES.podOverrides, 'metadata', field, key]
+        if (RESERVED_KEY.test(key)) throw invalid('is reserved', path)
+        merged[field][key] = String(value)
+      }
+    }
+  }
+  return merged
+}
+
+/** A discoverable endpoint's name leads to this pod, from this pod. A Service would collide between workspaces. */
+function hostAliasesOf(plan: Plan, given: HostAlias[] = []): HostAlias[] {
+  const discoverable = plan.containers
+    .flatMap(({ container }) => container.endpoints ?? [])
+    .filter(({ attributes }) => String(attributes?.discoverable) === 'true')
+    .map(({ name }) => ({ ip: '127.0.0.1', hostnames: [name] }))
+  // Server-side apply refuses two entries for one address.
+  const byAddress = new Map<string, string[]>()
+  for (const { ip = '', hostnames = [] } of [...given, ...discoverable]) {
+    byAddress.set(ip, [...(byAddress.get(ip) ?? []), ...hostnames])
+  }
+  return [...byAddress].map(([ip, hostnames]) => ({ ip, hostnames }))
+}
+
+/** The class has the last word, so that a devfile cannot leave its sandbox or its nodes. */
+function placementOf(plan: Plan, overrides: Partial<PodSpec>): Partial<PodSpec> {
+  const placement = [plan.class, plan.size].reduce<Partial<PodSpec>>(
+    (under, { nodeSelector, tolerations, runtimeClassName, priorityClassName }) =>
+      layered(under, { nodeSelector, tolerations, runtimeClassName, priorityClassName }),
+    overrides,
+  )
+  const hostAliases = hostAliasesOf(plan, placement.hostAliases)
+  return hostAliases.length > 0 ? { ...placement, hostAliases } : placement
+}
+
+function identityOf({ user: { uid, gid }, userNamespace, serviceAccountName }: Plan['class']): Partial<PodSpec> {
+  return {
+    automountServiceAccountToken: false,
+    ...(serviceAccountName && { serviceAccountName }),
+    ...(userNamespace && { hostUsers: false }),
+    securityContext: {
+      ...(!(uid === 0 && userNamespace) && { runAsNonRoot: true }),
+      runAsUser: uid,
+      runAsGroup: gid,
+      fsGroup: gid,
+      fsGroupChangePolicy: 'OnRootMismatch',
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+  }
+}
+
+export interface PodTemplate {
+  pod: Pod & { spec: PodSpec }
+  preparation: Container[]
+  revision: string
+}
+
+export function podTemplate(plan: Plan): PodTemplate {
+  const { name, namespace } = plan.workspace.metadata
+  const { imagePullSecrets = [], timeouts } = plan.class
+  const builder = new ContainerBuilder(plan)
+  const { agent, preparation = [] } = plan.hasAgent ? agentContainers(plan) : {}
+  const { labels, annotations, spec: overrides } = overridesOf(plan)
+  const preStart = builder.preStart()
+  const passwd = passwdOf(plan)
+  const spec: PodSpec = {
+    ...placementOf(plan, overrides),
+    ...identityOf(plan.class),
+    // No container's program is then process 1, which ignores SIGTERM and must reap what others leave behind.
+    shareProcessNamespace: true,
+    // They would overrule a project's own variables, such as POSTGRES_PORT.
+    enableServiceLinks: false,
+    ...(timeouts.stopSeconds !== 30 && { terminationGracePeriodSeconds: timeouts.stopSeconds }),
+    ...(imagePullSecrets.length > 0 && {
+      imagePullSecrets: [...new Set(imagePullSecrets)].map((secret) => ({ name: secret })),
+    }),
+    ...(preStart.length > 0 && { initContainers: preStart }),
+    containers: [...(agent ? [agent] : []), ...plan.containers.map((component) => builder.lasting(component))],
+    volumes: volumesOf(plan),
+  }
+  const metadata = {
+    name: podName({ metadata: { name } }),
+    namespace,
+    labels,
+    annotations: {
+      ...NO_EVICTION,
+      ...annotations,
+      [MAIN_CONTAINER]: plan.main.name,
+      ...(passwd && { [ANNOTATIONS.passwd]: passwd }),
+    },
+  }
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec }
+  return { pod, preparation, revision: digest([pod, preparation]) }
+}
+
+export function buildPod(
+  { pod, preparation, revision }: PodTemplate,
+  prepared: boolean,
+  restart: string | undefined,
+): Pod {
+  const annotations = {
+    ...pod.metadata.annotations,
+    [ANNOTATIONS.revision]: revision,
+    ...(restart && { [ANNOTATIONS.restart]: restart }),
+  }
+  const initContainers = [...(prepared ? [] : preparation), ...(pod.spec.initContainers ?? [])]
+  const spec = initContainers.length > 0 ? { ...pod.spec, initContainers } : pod.spec
+  return { ...pod, metadata: { ...pod.metadata, annotations }, spec }
+}

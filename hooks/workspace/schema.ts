@@ -1,0 +1,66 @@
+import { DnsLabel, DnsName, OneOf, OPEN, Quantity, type Resource, type Static, Type } from 'leasehold/sdk'
+
+export const WorkspaceSpec = Type.Object({
+  class: DnsName({ default: 'default', description: 'The WorkspaceClass that supplies editors, sizes and storage.' }),
+  started: Type.Boolean({
+    default: true,
+    description:
+      'Whether it should run. `leasehold start` and `stop` override this without changing it, until it is next edited.',
+  }),
+  editor: Type.Optional(
+    DnsLabel({ description: "One of the class's editors, or `none`. Default: the class's choice." }),
+  ),
+  size: Type.Optional(
+    DnsLabel({ description: "One of the class's sizes. The main container gets at least that size's resources." }),
+  ),
+  storage: Type.Optional(Quantity({ description: 'The least size of the claim. Raise it to grow the claim.' })),
+  // The hook judges it, so that the API server neither prunes nor refuses what a devfile's authors wrote.
+  devfile: Type.Object(
+    {},
+    {
+      ...OPEN,
+      default: {},
+      description:
+        "A devfile, version 2.0 to 2.3, with its parent already merged in. With no container, the class's default image is used.",
+    },
+  ),
+})
+export type WorkspaceSpec = Static<typeof WorkspaceSpec>
+
+export const PHASES = ['Starting', 'Running', 'Stopping', 'Stopped', 'Failed'] as const
+export type Phase = (typeof PHASES)[number]
+
+const text = (description: string) => Type.String({ description })
+
+export const WorkspaceStatus = Type.Object({
+  phase: OneOf(PHASES, { description: 'Where the workspace stands. The `Ready` condition says why.' }),
+  since: text('When it entered this phase.'),
+  size: Type.Optional(text('The size of its next pod, and of the present one unless a restart is pending.')),
+  request: Type.Optional(text('The time of the latest start, stop or restart request that this status answers.')),
+  restartPending: Type.Optional(
+    Type.Boolean({ description: 'The devfile, class or size has changed since the pod started.' }),
+  ),
+  endpoints: Type.Optional(
+    Type.Array(Type.Object({ name: text("The endpoint's name."), port: Type.Integer({ description: 'Its port.' }) }), {
+      description: "The devfile's public endpoints, while it runs.",
+    }),
+  ),
+  problems: Type.Optional(
+    Type.Array(
+      Type.Object({
+        reason: text('A stable CamelCase cause.'),
+        message: text('What failed.'),
+        output: Type.Optional(text('The last lines that it printed.')),
+      }),
+      { description: 'What has failed in a workspace that is usable all the same.' },
+    ),
+  ),
+  warnings: Type.Optional(Type.Array(Type.String(), { description: 'What was asked for and is not done.' })),
+  retries: Type.Optional(Type.Integer({ description: 'How many pods in a row were evicted or ended early.' })),
+  prepared: Type.Optional(
+    text('A fingerprint of what was last copied to the claim. While it matches, a start skips the copying.'),
+  ),
+})
+export type WorkspaceStatus = Static<typeof WorkspaceStatus>
+
+export type Workspace = Resource<WorkspaceSpec, WorkspaceStatus>
