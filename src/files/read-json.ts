@@ -17,7 +17,9 @@ function valueEnds(source: Source): number[] {
     unfinished = !(closes && depth === 0)
     if (!unfinished) ends.push(scanner.getPosition())
   }
-  return unfinished ? [...ends, text.length] : ends
+  if (ends.length === 0 && !unfinished) return []
+  // The last one takes the rest of the text, so that a fault there is found.
+  return [...(unfinished ? ends : ends.slice(0, -1)), text.length]
 }
 
 function convert(source: Source, start: number, node: Node): Located {

@@ -24,9 +24,11 @@ function badEnvelope({ instancePath, keyword, message, params }: NonNullable<Fas
 }
 
 function toRefusal(error: FastifyError, asked: Asked): Refusal {
+  // Over HTTP/2, Fastify takes a request with neither a type nor a length to have no body.
+  const unread = !asked.contentType && error?.statusCode === 400
+  if (unread || error?.statusCode === 415) return new Refusal(415, wrongType(asked))
   if (error instanceof Refusal) return error
   if (error?.validation?.[0]) return new Refusal(400, badEnvelope(error.validation[0]))
-  if (error?.statusCode === 415) return new Refusal(415, wrongType(asked))
   if (error?.statusCode === 413) return new Refusal(413, `the body is over the limit of ${asked.bodyLimit / MIB} MiB`)
   if (error?.statusCode && error.statusCode < 500) return new Refusal(error.statusCode, error.message)
   return new Refusal(500, `the hook failed: ${error}`)

@@ -13,6 +13,7 @@ export class WatchedFiles {
   readonly #use: (texts: string[]) => void
   #inUse: string[] = []
   #lastFault: string | undefined
+  #reloading = false
 
   /** `use` throws, having changed nothing, when the content is unfit. */
   constructor(name: string, paths: string[], use: (texts: string[]) => void) {
@@ -37,6 +38,9 @@ export class WatchedFiles {
 
   /** Keeps the last good content while the files are missing or half written. */
   async reload(log: Logger, metrics: Metrics): Promise<void> {
+    // A slow read that ended after a later one would bring the old content back.
+    if (this.#reloading) return
+    this.#reloading = true
     const files = this.#name
     try {
       if (await this.load()) log.info({ files }, 'reloaded')
@@ -46,6 +50,7 @@ export class WatchedFiles {
       if (cause !== this.#lastFault) log.warn({ files, cause }, 'not reloaded; the last good content stays in use')
       this.#lastFault = cause
     }
+    this.#reloading = false
     metrics.reloadFailing.set({ files }, this.#lastFault ? 1 : 0)
   }
 }

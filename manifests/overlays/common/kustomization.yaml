@@ -1,0 +1,8 @@
+# What both installs have. It is no install by itself.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../crds
+  - ../../base
+  - namespace.yaml
+  - disruption-budget.yaml
