@@ -64,13 +64,17 @@ export async function renderFiles(paths: string[], { output }: { output: ObjectF
     }
   }
   failOn(unreadable)
-  const { parents, children, skipped, errors } = renderDocuments(hooks, documents.flat(), new Date())
+  const { parents, skipped, errors } = renderDocuments(hooks, documents.flat(), new Date())
   for (const document of skipped) {
     const { apiVersion, kind } = document.value as KubeObject
     note(document, `skipped: ${kind} of ${apiVersion} is not one of our kinds`)
   }
   failOn(errors)
   const kinds = hooks.map((hook) => hook.parent.kind).join(' or ')
-  if (parents === 0) throw new FileError(paths.join(', '), `nothing to render: found no ${kinds}`)
+  if (parents.length === 0) throw new FileError(paths.join(', '), `nothing to render: found no ${kinds}`)
+  for (const { document, status } of parents) {
+    for (const warning of Array.isArray(status.warnings) ? status.warnings : []) note(document, `warning: ${warning}`)
+  }
+  const children = parents.flatMap((parent) => parent.children)
   process.stdout.write(formatObjects(children, output))
 }

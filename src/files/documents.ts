@@ -11,20 +11,32 @@ export interface SourceDocument {
   locate(path?: Path): Position
   /** An error that points to a field. */
   error(path: Path, detail: string): FileError
+  /** An unquoted scalar as it was typed, for formats in which `1.10` and `no` are text. */
+  written(path: Path): string | undefined
+  /** A field's YAML tag, such as `!reset`. */
+  tag(path: Path): string | undefined
+}
+
+function nearest(root: Located, path: Path): { node: Located; exact?: Located } {
+  let node = root
+  for (const step of path) {
+    const part = node.parts?.get(Array.isArray(node.value) ? Number(step) : String(step))
+    if (!part) return { node }
+    node = part
+  }
+  return { node, exact: node }
 }
 
 function toDocument(source: Source, root: Located): SourceDocument {
-  const locate = (path: Path = []) => {
-    let node = root
-    for (const step of path) {
-      const part = node.parts?.get(Array.isArray(node.value) ? Number(step) : String(step))
-      if (!part) break
-      node = part
-    }
-    return source.position(node.offset)
+  const locate = (path: Path = []) => source.position(nearest(root, path).node.offset)
+  return {
+    file: source.file,
+    value: root.value,
+    locate,
+    error: (path, detail) => new FileError(source.file, detail, locate(path)),
+    written: (path) => nearest(root, path).exact?.written,
+    tag: (path) => nearest(root, path).exact?.tag,
   }
-  const error = (path: Path, detail: string) => new FileError(source.file, detail, locate(path))
-  return { file: source.file, value: root.value, locate, error }
 }
 
 function unwrapLists(root: Located): Located[] {

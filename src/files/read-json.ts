@@ -31,7 +31,9 @@ function convert(source: Source, start: number, node: Node): Located {
       offset,
     )
   }
-  if (node.type !== 'object') return { value: node.value, offset }
+  if (node.type === 'string') return { value: node.value, offset }
+  if (node.type !== 'object')
+    return { value: node.value, offset, written: source.text.slice(offset, offset + node.length) }
   const fields = new Map<string, Located>()
   for (const property of children) {
     const [key, value] = property.children as [Node, Node]

@@ -52,13 +52,14 @@ class Converter {
     const [offset] = node.range
     if (isAlias(node)) return { ...this.#expand(node, depth), offset }
     this.#account(node)
-    if (isScalar(node)) return { value: this.#scalar(node), offset }
+    const { tag } = node
+    if (isScalar(node)) {
+      return { value: this.#scalar(node), offset, tag, written: node.type === 'PLAIN' ? node.source : undefined }
+    }
     if (depth >= MOST_NESTING) throw this.#source.error(offset, TOO_DEEP)
-    if (isMap(node)) return this.#map(node, depth + 1)
-    return locatedList(
-      node.items.map((item) => this.#convert(item, depth + 1)),
-      offset,
-    )
+    if (isMap(node)) return { ...this.#map(node, depth + 1), tag }
+    const items = node.items.map((item) => this.#convert(item, depth + 1))
+    return { ...locatedList(items, offset), tag }
   }
 
   #account(node: Exclude<ParsedNode, Alias.Parsed>): void {

@@ -7,6 +7,7 @@ import {
   isRecord,
   type Kind,
   type KubeObject,
+  type Rendering,
   refuseTypos,
   render,
   Stall,
@@ -19,14 +20,15 @@ export class StalledDocument extends FileError {
   readonly reason: string
 
   constructor(document: SourceDocument, { reason, message, path }: Stall) {
-    super(document.file, `${describe(document.value as KubeObject)}: ${message} (${reason})`, document.locate(path))
+    const { file, position } = document.error(path, '')
+    super(file, `${describe(document.value as KubeObject)}: ${message} (${reason})`, position)
     this.reason = reason
   }
 }
 
 export interface RenderedDocuments {
-  parents: number
-  children: KubeObject[]
+  /** The parents that can be served. */
+  parents: (Rendering & { document: SourceDocument })[]
   /** Objects of kinds that none of the hooks reads. */
   skipped: SourceDocument[]
   errors: FileError[]
@@ -148,17 +150,16 @@ export function renderDocuments(
   documents: readonly SourceDocument[],
   now: Date,
 ): RenderedDocuments {
-  const result: RenderedDocuments = { parents: 0, children: [], skipped: [], errors: [] }
+  const result: RenderedDocuments = { parents: [], skipped: [], errors: [] }
   const entries = sortOut(hooks, documents, result)
   // With a Tier unreadable, every parent that names it would be blamed too.
   if (result.errors.length > 0) return result
   for (const hook of hooks) {
     const relatedTo = relatedFinder(hook, entries)
     for (const { document, object } of entries.filter((entry) => entry.kind === hook.parent)) {
-      const { children, stall } = render(hook, object, { now, related: relatedTo(object) })
-      result.parents++
+      const { children, status, stall } = render(hook, object, { now, related: relatedTo(object) })
       if (stall) result.errors.push(new StalledDocument(document, stall))
-      else for (const child of children) result.children.push(child)
+      else result.parents.push({ document, status, children })
     }
   }
   return result

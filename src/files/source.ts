@@ -63,6 +63,8 @@ export interface Located {
   /** For a field of a map, this is where its key stands. */
   offset: number
   parts?: Map<string | number, Located>
+  written?: string | undefined
+  tag?: string | undefined
 }
 
 export function locatedList(items: Located[], offset: number): Located {

@@ -24,9 +24,9 @@ function read(bytes: Buffer | undefined, isJson: boolean): SourceDocument[] {
 }
 
 function childrenOf(hook: Hook, documents: SourceDocument[], now: Date): KubeObject[] | Refusal {
-  const { parents, children, errors } = renderDocuments([hook], documents, now)
+  const { parents, errors } = renderDocuments([hook], documents, now)
   if (errors[0]) return refuse(errors[0])
-  if (parents > 0) return children
+  if (parents.length > 0) return parents.flatMap((parent) => parent.children)
   return new Refusal(400, `the body holds no ${hook.parent.kind} of apiVersion ${hook.parent.apiVersion}`)
 }
 

@@ -77,6 +77,19 @@ t.test('fields are located', async (t) => {
   t.equal(json?.error([8080], 'bad').message, 'f.json:3:4: bad')
 })
 
+t.test('what was typed can be recovered', async (t) => {
+  const [yaml] = parseDocuments('a: [1.10, no, "010"]\nb: !reset []\nc: !override {}', 'f')
+  t.strictSame(
+    [0, 1, 2, 3].map((index) => yaml?.written(['a', index])),
+    ['1.10', 'no', undefined, undefined],
+  )
+  t.strictSame(
+    [['a'], ['b'], ['c'], ['b', 0]].map((path) => yaml?.tag(path)),
+    [undefined, '!reset', '!override', undefined],
+  )
+  t.equal(parseDocuments('{"a": 1.10}', 'f')[0]?.written(['a']), '1.10')
+})
+
 t.test('a bad file is refused with its place and cause', async (t) => {
   const levels = Array.from({ length: 30 }, (_, n) => `- &a${n + 1} [*a${n}, *a${n}]`)
   const cases: [string | Uint8Array, RegExp][] = [

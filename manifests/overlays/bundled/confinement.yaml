@@ -65,7 +65,7 @@ spec:
   policyName: leasehold-confine-bindings
   validationActions: [Deny]
 ---
-# Without this one, the account could label kube-system and so step out of the other two.
+# Without this one, the account could label kube-system and so step out of the two above.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -94,3 +94,42 @@ metadata:
 spec:
   policyName: leasehold-confine-namespaces
   validationActions: [Deny]
+---
+# The account's right to bind our roles by name would otherwise let it bind them in every namespace at once.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-confine-cluster-roles
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [rbac.authorization.k8s.io]
+        apiVersions: [v1]
+        resources: [clusterroles, clusterrolebindings]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: controller
+      expression: request.userInfo.username == 'system:serviceaccount:leasehold-system:leasehold'
+  variables:
+    - name: isRole
+      expression: request.kind.kind == 'ClusterRole'
+    - name: grantsNothingNew
+      expression: >-
+        oldObject != null && (object == null || (variables.isRole
+        ? object.?rules == oldObject.?rules && object.?aggregationRule == oldObject.?aggregationRule
+        : object.?subjects == oldObject.?subjects || !has(object.subjects) ||
+        has(oldObject.subjects) && object.subjects.all(subject, subject in oldObject.subjects)))
+  validations:
+    - expression: oldObject == null || oldObject.metadata.?labels[?'controller-uid'].hasValue()
+      reason: Forbidden
+      message: Leasehold changes and deletes only the ClusterRoles and ClusterRoleBindings that it made
+    - expression: >-
+        variables.grantsNothingNew || object.metadata.name.matches('^leasehold-(tenant|join):') && (variables.isRole
+        ? !has(object.aggregationRule) && (!has(object.rules) || object.rules == null ||
+        object.rules.all(rule, has(rule.apiGroups) && rule.apiGroups == ['leasehold.dev']))
+        : object.roleRef.name == object.metadata.name.split('.')[0])
+      reason: Forbidden
+      message: >-
+        Leasehold grants cluster-wide only rights on leasehold.dev, through roles named leasehold-tenant:<tenant> or
+        leasehold-join:<tier>

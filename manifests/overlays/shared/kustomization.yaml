@@ -24,6 +24,11 @@ replacements:
       - select: {kind: CompositeController}
         fieldPaths:
           - spec.hooks.sync.webhook.url
-          - spec.hooks.finalize.webhook.url
           - spec.hooks.customize.webhook.url
+        options: {delimiter: /, index: 2}
+      - select: {kind: CompositeController}
+        # Kustomize fails on a field that is absent, so the hooks that do not finalize are named here.
+        reject: [{name: leasehold-tier}]
+        fieldPaths:
+          - spec.hooks.finalize.webhook.url
         options: {delimiter: /, index: 2}
