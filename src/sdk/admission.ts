@@ -7,6 +7,7 @@ export interface ResourceMatch {
   apiGroups: string[]
   resources: string[]
   operations: Operation[]
+  scope?: 'Namespaced' | 'Cluster'
 }
 
 export interface Validation {

@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox'
 import { OneOf } from './schema.ts'
+import { atPath, type FieldPath } from './stall.ts'
 
 export const Condition = Type.Object({
   type: Type.String({ description: '`Ready` is always present; `Reconciling` and `Stalled` only while true.' }),
@@ -16,6 +17,8 @@ export interface State {
   type: 'Ready' | 'Reconciling' | 'Stalled' | 'Resting'
   reason: string
   message: string
+  /** For a stall, the parent's field at fault. */
+  path?: FieldPath
 }
 
 export function ready(message = '', reason = 'Ready'): State {
@@ -28,8 +31,8 @@ export function reconciling(reason: string, message: string): State {
 }
 
 /** A person must change something. Children that the hook leaves out are held, not deleted. */
-export function stalled(reason: string, message: string): State {
-  return { type: 'Stalled', reason, message }
+export function stalled(reason: string, message: string, path: FieldPath = []): State {
+  return { type: 'Stalled', reason, message, path }
 }
 
 /** Not ready, on purpose, as a stopped workspace is. */
@@ -56,7 +59,7 @@ export function conditionsFor(state: State, previousStatus: unknown, generation:
       type,
       status,
       reason: state.reason,
-      message: state.message.slice(0, LONGEST_MESSAGE),
+      message: atPath(state.path ?? [], state.message).slice(0, LONGEST_MESSAGE),
       lastTransitionTime: (previous?.status === status && previous.lastTransitionTime) || timestamp(now),
       observedGeneration: generation,
     }

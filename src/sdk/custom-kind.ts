@@ -26,6 +26,8 @@ export interface KindDefinition<Spec extends TObject = TObject> {
   shortNames?: string[]
   /** Give a field a `default` and leave it required: the hook then always sees it, and users may omit it. */
   spec: Spec
+  /** A small spec that renders, for curl lines and the OpenAPI document. */
+  example?: object
   /** CEL rules over the whole object, for those that need `self.metadata.name`. */
   rules?: CelRule[]
   columns?: PrinterColumn[]

@@ -1,5 +1,5 @@
 import type { OwnerReference } from 'kubernetes-types/meta/v1.js'
-import { hold, identityOf } from './holding.ts'
+import { hold, identityOf, LAST_APPLIED } from './holding.ts'
 import type { ChildRule, Hook } from './hook.ts'
 import { KEEPER_NAME, keeperOf, keeperReference } from './keeping.ts'
 import { PriorityClass } from './kinds.ts'
@@ -105,11 +105,11 @@ export class Family {
     const metadata = { ...child.metadata, labels: { ...child.metadata.labels, [this.#hook.label]: name } }
     if (namespace && rule.kind.namespaced) metadata.namespace ??= namespace
     const marked = { ...child, metadata }
+    const observed = this.observed.match(marked)
+    // Were the whole map to leave the response, dynamic-apply would remove other people's annotations with ours.
+    if (observed?.metadata.annotations?.[LAST_APPLIED]?.includes('"annotations":')) metadata.annotations ??= {}
     if (!rule.keep) return marked
-    return this.#withKeeper(
-      marked,
-      this.waived ? undefined : (this.#keeper ?? keeperOf(this.observed.match(marked) ?? marked)),
-    )
+    return this.#withKeeper(marked, this.waived ? undefined : (this.#keeper ?? keeperOf(observed ?? marked)))
   }
 
   #withKeeper(child: KubeObject, keeper: OwnerReference | undefined): KubeObject {

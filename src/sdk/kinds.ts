@@ -1,6 +1,7 @@
 import type * as Core from 'kubernetes-types/core/v1.js'
 import type * as Networking from 'kubernetes-types/networking/v1.js'
 import type * as Rbac from 'kubernetes-types/rbac/v1.js'
+import type * as Scheduling from 'kubernetes-types/scheduling/v1.js'
 import type { Kind, KubeObject, Stored } from './objects.ts'
 
 export type Namespace = Stored<Core.Namespace>
@@ -66,7 +67,24 @@ export const RoleBinding: Kind<RoleBinding> = {
   namespaced: true,
 }
 
-export const PriorityClass: Kind<KubeObject> = {
+export type ClusterRole = Stored<Rbac.ClusterRole>
+export const ClusterRole: Kind<ClusterRole> = {
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  kind: 'ClusterRole',
+  plural: 'clusterroles',
+  namespaced: false,
+}
+
+export type ClusterRoleBinding = Stored<Rbac.ClusterRoleBinding>
+export const ClusterRoleBinding: Kind<ClusterRoleBinding> = {
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  kind: 'ClusterRoleBinding',
+  plural: 'clusterrolebindings',
+  namespaced: false,
+}
+
+export type PriorityClass = Stored<Scheduling.PriorityClass>
+export const PriorityClass: Kind<PriorityClass> = {
   apiVersion: 'scheduling.k8s.io/v1',
   kind: 'PriorityClass',
   plural: 'priorityclasses',

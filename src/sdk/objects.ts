@@ -37,6 +37,11 @@ export function isTerminating(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined
 }
 
+/** The first two fields of an object of this kind. */
+export function typeOf({ apiVersion, kind }: Kind): Pick<KubeObject, 'apiVersion' | 'kind'> {
+  return { apiVersion, kind }
+}
+
 /** How messages name an object: `ResourceQuota payments/leasehold`. */
 export function describe({ kind, metadata: { namespace, name } }: Omit<KubeObject, 'apiVersion'>): string {
   return namespace ? `${kind} ${namespace}/${name}` : `${kind} ${name}`

@@ -16,10 +16,11 @@ interface Prerequisite {
 
 /** What must exist before a hook makes a child. A hook's own policies are too large to send with every request. */
 export function prerequisites(hook: Hook): Prerequisite[] {
+  const enforced = hook.policies.filter((policy) => policy.action !== 'Warn')
   const all = [
     { kind: PriorityClass, names: hook.behaviour.children.some((child) => child.keep) ? [KEEPER_NAME] : [] },
     { kind: ValidatingAdmissionPolicy, names: hook.takeoverPolicies.map((policy) => policy.name) },
-    { kind: ValidatingAdmissionPolicyBinding, names: hook.policies.map((policy) => policy.name) },
+    { kind: ValidatingAdmissionPolicyBinding, names: enforced.map((policy) => policy.name) },
   ]
   return all.filter(({ names }) => names.length > 0)
 }

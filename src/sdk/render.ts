@@ -1,6 +1,6 @@
-import { findCondition } from './conditions.ts'
 import { LAST_APPLIED } from './holding.ts'
 import type { Hook } from './hook.ts'
+import { ObjectSet } from './object-set.ts'
 import { isKind, type KubeObject } from './objects.ts'
 import { type HookResponse, toObjectMaps } from './protocol.ts'
 import { standIns } from './related.ts'
@@ -23,11 +23,17 @@ export interface Rendering extends Pick<HookResponse, 'status' | 'children'> {
 }
 
 /** A desired child as it would be observed once the cluster has acted on it. */
-export function asSettled(hook: Hook, child: KubeObject): KubeObject {
+function asSettled(hook: Hook, child: KubeObject): KubeObject {
   const kind = hook.behaviour.children.find((rule) => isKind(rule.kind, child))?.kind
   const annotations = { ...child.metadata.annotations, [LAST_APPLIED]: JSON.stringify(child) }
   const settled = { ...child, metadata: { ...child.metadata, annotations }, status: kind?.settledStatus?.(child) }
   return settled
+}
+
+/** An existing `OnDelete` child keeps its first form, whatever the hook returns for it later. */
+function applied(hook: Hook, desired: readonly KubeObject[], existing: ObjectSet): KubeObject[] {
+  const frozen = hook.behaviour.children.filter((rule) => rule.update === 'OnDelete')
+  return desired.map((child) => (frozen.some((rule) => isKind(rule.kind, child)) && existing.match(child)) || child)
 }
 
 /** Throws a Stall for what `kubectl apply` would refuse as an unknown field. A sync never sees such fields. */
@@ -55,21 +61,21 @@ function strict(hook: Hook, parent: KubeObject): Hook {
 export function render(hook: Hook, parent: KubeObject, { now, related = [] }: RenderOptions): Rendering {
   const relatedMaps = toObjectMaps([...standIns(hook), ...related])
   let previous = ''
-  let observed: KubeObject[] = []
+  let children: KubeObject[] = []
   let status: unknown
   for (let round = 0; round < MOST_ROUNDS; round++) {
+    const observed = children.map((child) => asSettled(hook, child))
     const request = { parent: { ...parent, status }, children: toObjectMaps(observed), related: relatedMaps }
-    const { response, outcome, thrown } = sync(round === 0 ? strict(hook, parent) : hook, request, now)
+    const { response, outcome, thrown, state } = sync(round === 0 ? strict(hook, parent) : hook, request, now)
     if (outcome === 'error') throw thrown
-    const stalledBy = findCondition(response.status, 'Stalled')
+    const stall = state?.type === 'Stalled' ? new Stall(state.reason, state.message, state.path) : undefined
+    children = applied(hook, response.children, new ObjectSet(children))
     const current = JSON.stringify(response)
-    if (stalledBy || current === previous) {
-      const stall = stalledBy && (thrown instanceof Stall ? thrown : new Stall(stalledBy.reason, stalledBy.message))
-      return { status: response.status, children: response.children.map(withoutOwners), stall }
+    if (stall || current === previous) {
+      return { status: response.status, children: children.map(withoutOwners), stall }
     }
     previous = current
     status = response.status
-    observed = response.children.map((child) => asSettled(hook, child))
   }
   throw new Error(`the ${hook.name} hook still changed its answer after ${MOST_ROUNDS} syncs`)
 }

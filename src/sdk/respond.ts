@@ -21,6 +21,8 @@ export interface Answer {
   outcome: 'ready' | 'reconciling' | 'resting' | 'stalled' | 'error' | 'finalizing' | 'finalized'
   /** What the hook threw: a Stall, or a fault in its code. */
   thrown?: unknown
+  /** Where a sync left the parent. */
+  state?: State
 }
 
 interface Call {
@@ -73,10 +75,12 @@ function holdEverything(call: Call): { children: KubeObject[]; status: unknown }
 function failed(call: Call, thrown: unknown): Answer {
   const { children, status } = holdEverything(call)
   const expected = thrown instanceof Stall
-  const state = expected ? stalled(thrown.reason, thrown.message) : stalled('HookError', `the hook failed: ${thrown}`)
+  const state = expected
+    ? stalled(thrown.reason, thrown.detail, thrown.path)
+    : stalled('HookError', `the hook failed: ${thrown}`)
   const response: HookResponse = { status: statusOf(call, state, overPrevious(call, status)), children }
   if (!expected) response.resyncAfterSeconds = FAILED_RESYNC_SECONDS
-  return { response, outcome: expected ? 'stalled' : 'error', thrown }
+  return { response, outcome: expected ? 'stalled' : 'error', thrown, state }
 }
 
 const OUTCOMES = { Ready: 'ready', Reconciling: 'reconciling', Resting: 'resting', Stalled: 'stalled' } as const
@@ -97,7 +101,7 @@ function synced(call: Call): Answer {
     missing.length > 0 ? POLICY_WARM_UP_SECONDS : Number.POSITIVE_INFINITY,
   )
   if (Number.isFinite(resync)) response.resyncAfterSeconds = resync
-  return { response, outcome: OUTCOMES[state.type] }
+  return { response, outcome: OUTCOMES[state.type], state }
 }
 
 /** The parent no longer matches this controller's selector. Its children are applied as returned, so hold them all. */

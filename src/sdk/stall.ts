@@ -8,6 +8,10 @@ export function formatPath(path: FieldPath): string {
     .replace(/^\./, '')
 }
 
+export function atPath(path: FieldPath, detail: string): string {
+  return path.length > 0 ? `${formatPath(path)}: ${detail}` : detail
+}
+
 /** Thrown by a hook when a person must change something. The parent's children are held as they are. */
 export class Stall extends Error {
   /** Stable and CamelCase: it becomes the reason of the `Stalled` condition. */
@@ -18,7 +22,7 @@ export class Stall extends Error {
   readonly detail: string
 
   constructor(reason: string, detail: string, path: FieldPath = []) {
-    super(path.length > 0 ? `${formatPath(path)}: ${detail}` : detail)
+    super(atPath(path, detail))
     this.reason = reason
     this.path = path
     this.detail = detail
