@@ -1,5 +1,7 @@
 import type { Hook } from 'leasehold/sdk'
+import { tenantHook } from './tenant/index.ts'
+import { tierHook } from './tier/index.ts'
 import { workspaceHook } from './workspace/index.ts'
 
 /** The hooks that Leasehold ships. */
-export const hooks: Hook[] = [workspaceHook]
+export const hooks: Hook[] = [tenantHook, tierHook, workspaceHook]

@@ -1,0 +1,45 @@
+import { isApplied, type KubeObject, LimitRange, NetworkPolicy, type ObjectSet, ResourceQuota } from 'leasehold/sdk'
+import type { Findings } from './findings.ts'
+import { GUARD_NAME, RESERVATION_ANNOTATION } from './labels.ts'
+import { isEnforced } from './resource-quota.ts'
+
+export const GUARD_KINDS = [ResourceQuota, LimitRange, NetworkPolicy]
+
+export interface Guards {
+  quota: ResourceQuota
+  limits: LimitRange
+  network: NetworkPolicy
+}
+
+export interface GuardChanges {
+  children: KubeObject[]
+  discard: KubeObject[]
+  /** All three exist and the quota is in force, so access may be granted. */
+  standing: boolean
+}
+
+export function observedGuards(observed: ObjectSet, namespace: string): KubeObject[] {
+  return GUARD_KINDS.flatMap((kind) => observed.get<KubeObject>(kind, GUARD_NAME, namespace) ?? [])
+}
+
+/** Someone narrowed the guard with a field that we never set. Applying ours would leave theirs, so it is replaced. */
+function isDisarmed(guard: KubeObject): boolean {
+  const { podSelector, scopeSelector, scopes } = (guard as NetworkPolicy & ResourceQuota).spec ?? {}
+  return Boolean(podSelector?.matchLabels || podSelector?.matchExpressions || scopeSelector || scopes)
+}
+
+export function placeGuards({ quota, limits, network }: Guards, observed: ObjectSet, findings: Findings): GuardChanges {
+  const storedQuota = observed.get(ResourceQuota, GUARD_NAME, quota.metadata.namespace)
+  const changes: GuardChanges = { children: [], discard: [], standing: storedQuota?.status?.hard !== undefined }
+  const reservation = (object: KubeObject | undefined) => object?.metadata.annotations?.[RESERVATION_ANNOTATION]
+  const quotaSettled = isEnforced(storedQuota) && reservation(storedQuota) === reservation(quota)
+  for (const guard of [quota, limits, network]) {
+    const stored = observed.match(guard)
+    const disarmed = stored !== undefined && isDisarmed(stored)
+    if (disarmed) changes.discard.push(stored)
+    else changes.children.push(guard)
+    if (!stored || disarmed) changes.standing = false
+    if (disarmed || !isApplied(guard, stored) || (guard === quota && !quotaSettled)) findings.await(guard)
+  }
+  return changes
+}

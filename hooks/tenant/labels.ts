@@ -1,0 +1,31 @@
+import type { RuleName } from '../tier/index.ts'
+
+/** Names the Tenant that an object belongs to. An administrator sets it on a namespace to have it adopted. */
+export const TENANT_LABEL = 'leasehold.dev/tenant'
+/** Written on a namespace together with its rules, so the policies select by it. */
+export const TIER_LABEL = 'leasehold.dev/tier'
+export const FROZEN_LABEL = 'leasehold.dev/frozen'
+/** Present while any rule only warns, so that the warning policies cost other namespaces nothing. */
+export const WARNS_LABEL = 'leasehold.dev/warns'
+/** On a binding: the member role that it grants. */
+export const ROLE_LABEL = 'leasehold.dev/role'
+
+export const WARN_ANNOTATION = 'leasehold.dev/warn'
+/** On a frozen namespace: the machine users and groups that are members. */
+export const FROZEN_ANNOTATION = 'leasehold.dev/frozen-accounts'
+/** On a quota whose slice is moving. */
+export const RESERVATION_ANNOTATION = 'leasehold.dev/reservation'
+
+/** Its value is a comma-separated list. An absent one allows nothing. */
+export function ruleAnnotation(rule: RuleName): string {
+  return `rules.leasehold.dev/${rule}`
+}
+
+/** In a rule's list: the field may be left unset. */
+export const UNSET = '(none)'
+
+/** The name of the quota, LimitRange and NetworkPolicy in each namespace, and the start of each binding's. */
+export const GUARD_NAME = 'leasehold'
+
+/** Namespace label and annotation keys that only the hook may write. */
+export const RESERVED_KEY_PATTERN = '^([^/]*[.])?(leasehold[.]dev|pod-security[.]kubernetes[.]io)/'

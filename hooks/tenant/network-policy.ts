@@ -1,0 +1,41 @@
+import type { NetworkPolicyPeer } from 'kubernetes-types/networking/v1.js'
+import { NetworkPolicy, typeOf } from 'leasehold/sdk'
+import type { TierSpec } from '../tier/index.ts'
+import { GUARD_NAME, TENANT_LABEL } from './labels.ts'
+
+type Network = TierSpec['network']
+
+function sources(tenant: string, { ingressNamespaces, ingressCidrs }: Network): NetworkPolicyPeer[] {
+  return [
+    { namespaceSelector: { matchLabels: { [TENANT_LABEL]: tenant } } },
+    ...ingressNamespaces.map((name) => ({
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } },
+    })),
+    ...ingressCidrs.map((cidr) => ({ ipBlock: { cidr } })),
+  ]
+}
+
+/** Every pod, since each namespace's own ingress rules decide on those, and every address that is not denied. */
+function destinations(denied: readonly string[]): NetworkPolicyPeer[] {
+  const peers: NetworkPolicyPeer[] = [{ namespaceSelector: {} }]
+  for (const cidr of ['0.0.0.0/0', '::/0']) {
+    const except = denied.filter((range) => range.includes(':') === cidr.includes(':'))
+    if (!except.some((range) => range.endsWith('/0')))
+      peers.push({ ipBlock: except.length > 0 ? { cidr, except } : { cidr } })
+  }
+  return peers
+}
+
+export function networkPolicy(namespace: string, tenant: string, network: Network): NetworkPolicy {
+  const ingress = [network.isolated ? { from: sources(tenant, network) } : {}]
+  const spec =
+    network.deniedEgressCidrs.length > 0
+      ? {
+          podSelector: {},
+          policyTypes: ['Ingress', 'Egress'],
+          ingress,
+          egress: [{ to: destinations(network.deniedEgressCidrs) }],
+        }
+      : { podSelector: {}, policyTypes: ['Ingress'], ingress }
+  return { ...typeOf(NetworkPolicy), metadata: { name: GUARD_NAME, namespace }, spec }
+}

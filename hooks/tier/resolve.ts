@@ -1,0 +1,44 @@
+import { type FieldPath, Stall } from 'leasehold/sdk'
+import { type ContainerLimits, containerLimits } from './limits.ts'
+import { BASE_BUDGET, type Quantities, quotaResources } from './quota-schema.ts'
+import { LABEL_KEY_PATTERN } from './rules-schema.ts'
+import { BUILT_IN_ROLES, type TierSpec } from './schema.ts'
+
+export interface ResolvedTier {
+  budget: Quantities
+  limits: ContainerLimits
+}
+
+const LABEL_KEY = new RegExp(LABEL_KEY_PATTERN)
+const REGISTRY_HOST = /^(\*$|localhost(\/|$)|[^/]*[.:])/
+
+export function isLabelKey(key: string): boolean {
+  return key.length <= 317 && LABEL_KEY.test(key)
+}
+
+function refuse(detail: string, ...path: FieldPath): never {
+  throw new Stall('InvalidSpec', detail, ['spec', ...path])
+}
+
+function checkRules(rules: TierSpec['rules']): void {
+  if (rules.requireRuntimeClass && rules.runtimeClasses.length === 0) {
+    refuse('would refuse every pod, since runtimeClasses is empty', 'rules', 'requireRuntimeClass')
+  }
+  if (rules.requirePriorityClass && rules.priorityClasses.length === 0) {
+    refuse('would refuse every pod, since priorityClasses is empty', 'rules', 'requirePriorityClass')
+  }
+  for (const key in rules.nodeSelector) if (!isLabelKey(key)) refuse('is not a label key', 'rules', 'nodeSelector', key)
+  const hostless = rules.registries.findIndex((registry) => !REGISTRY_HOST.test(registry))
+  if (hostless >= 0) refuse('must start with a registry, such as docker.io/', 'rules', 'registries', hostless)
+}
+
+/** Works out what a Tier implies, and throws a Stall for the mistakes that its schema cannot catch. */
+export function resolveTier(spec: TierSpec): ResolvedTier {
+  checkRules(spec.rules)
+  const clash = spec.roles.findIndex((role) => BUILT_IN_ROLES.includes(role.name))
+  if (clash >= 0) refuse('is a built-in role; choose another name', 'roles', clash, 'name')
+  return {
+    budget: spec.quota ? { ...BASE_BUDGET, ...quotaResources(spec.quota, ['spec', 'quota']) } : BASE_BUDGET,
+    limits: containerLimits(spec.limits),
+  }
+}
