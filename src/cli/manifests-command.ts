@@ -1,3 +1,20 @@
 import type { Command } from 'commander'
+import { DEFAULT_HOOK_URL } from '../manifests/composite-controller.ts'
+import { outputOption } from './output.ts'
 
-export function addManifestsCommand(_program: Command): void {}
+export function addManifestsCommand(program: Command): void {
+  program
+    .command('manifests')
+    .description('print the CRDs, policies, roles and CompositeControllers that the hooks need')
+    .option('--url <url>', 'where Metacontroller finds the hook server', DEFAULT_HOOK_URL)
+    .option('--out <folder>', 'write kustomize folders there instead: crds and base')
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      `
+Examples:
+  leasehold manifests --url https://leasehold.leasehold-system.svc
+  leasehold manifests --out manifests`,
+    )
+    .action(async (flags) => (await import('./manifests.ts')).printManifests(flags))
+}
