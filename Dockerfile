@@ -7,6 +7,21 @@ COPY src src
 COPY hooks hooks
 RUN npm run build
 
+# Runs in every workspace pod: docker build --target agent. The Debian release is named, because the toolbox borrows
+# its sshd, and later ones split that into several programs.
+FROM docker.io/library/node:24-bookworm-slim AS agent
+RUN apt-get update \
+  && apt-get install -y --no-install-recommends busybox-static ca-certificates curl git openssh-client openssh-server unzip \
+  && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_*
+COPY src/agent/toolbox /tmp/toolbox
+RUN /tmp/toolbox/assemble.sh /opt/toolbox \
+  && mv /tmp/toolbox/await-prepared /usr/local/bin/ \
+  && rm -r /tmp/toolbox \
+  && ln -s /claim/system /leasehold
+COPY --from=build /src/dist/agent.mjs /app/
+USER 1000:0
+ENTRYPOINT ["node", "--max-semi-space-size=1", "--v8-pool-size=1", "/app/agent.mjs"]
+
 # The bundle needs no node_modules, and this image has no shell or package manager.
 FROM gcr.io/distroless/nodejs24-debian13:nonroot AS server
 COPY --from=build /src/package.json /app/

@@ -1,22 +1,27 @@
 import { rm } from 'node:fs/promises'
-import { build } from 'esbuild'
+import { type BuildOptions, build } from 'esbuild'
 
 // One bundle with lazy chunks: the command starts fast, and the image needs no node_modules.
 const outdir = process.argv[2] ?? 'dist'
 await rm(`${outdir}/chunks`, { recursive: true, force: true })
-await build({
-  entryPoints: { leasehold: 'src/cli/main.ts', sdk: 'src/sdk/index.ts' },
+const common: BuildOptions = {
   outdir,
-  chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
-  splitting: true,
   format: 'esm',
   platform: 'node',
   target: 'node20',
   // jsonc-parser's CommonJS build loads its parts by computed names, which no bundler can follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  logLevel: 'warning',
+}
+await build({
+  ...common,
+  entryPoints: { leasehold: 'src/cli/main.ts', sdk: 'src/sdk/index.ts' },
+  chunkNames: 'chunks/[name]-[hash]',
+  splitting: true,
   banner: {
     js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
   },
-  logLevel: 'warning',
 })
+// One file, which is all that the agent's image takes.
+await build({ ...common, entryPoints: { agent: 'src/agent/main.ts' }, outExtension: { '.js': '.mjs' } })

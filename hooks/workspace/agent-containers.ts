@@ -11,10 +11,19 @@ import {
   CLAIM,
   CLAIM_ROOT,
   type EditorConfig,
-  PROFILE_ROOT,
   TOOLS,
 } from './layout.ts'
-import { CLAIM_VOLUME, folderMount, mountOf, mountsOf, RUN_MOUNT, SYSTEM_MOUNT, sourcesOf } from './mounts.ts'
+import {
+  CLAIM_VOLUME,
+  folderMount,
+  mountOf,
+  mountsOf,
+  PASSWD_MOUNT,
+  PROFILE_MOUNT,
+  RUN_MOUNT,
+  SYSTEM_MOUNT,
+  sourcesOf,
+} from './mounts.ts'
 import { classEnv, mirrored } from './network.ts'
 import type { Plan } from './plan.ts'
 
@@ -22,14 +31,15 @@ import type { Plan } from './plan.ts'
 const LARGEST_CONFIG = 120 * 1024
 /** The limit is for Git, which needs far more than the agent does. */
 const RESOURCES = { requests: { cpu: '10m', memory: '64Mi' }, limits: { memory: '1Gi' } }
+const NAMED_IN_IMAGE = [0, 1000]
 
 const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined)
 
 function editorConfig({ editor, attributes }: Plan): EditorConfig | undefined {
   if (!editor?.command) return undefined
-  const { command, urlPath, healthPath, userDirectory, installExtension } = editor
+  const { command, urlPath, healthPath, dataDirectory, installExtension } = editor
   const { [ATTRIBUTES.extensions]: extensions, [ATTRIBUTES.settings]: settings } = attributes
-  return { command, urlPath, healthPath, userDirectory, installExtension, extensions, settings }
+  return { command, urlPath, healthPath, dataDirectory, installExtension, extensions, settings }
 }
 
 function foldersOf(plan: Plan): string[] {
@@ -72,7 +82,9 @@ function agentBase(plan: Plan): Omit<Container, 'name'> {
     volumeMounts: [
       { name: CLAIM_VOLUME, mountPath: CLAIM_ROOT },
       ...(scratchProjects ? [mountOf(plan, PROJECTS_VOLUME, `${CLAIM_ROOT}/${CLAIM.projects}`)] : []),
-      { name: 'profile', mountPath: PROFILE_ROOT },
+      // ssh refuses to run for a user with no name.
+      ...(NAMED_IN_IMAGE.includes(plan.class.user.uid) ? [] : [PASSWD_MOUNT]),
+      PROFILE_MOUNT,
       RUN_MOUNT,
     ],
   }
@@ -114,8 +126,9 @@ export function agentContainers(plan: Plan): AgentContainers {
   const steps = [
     workspaceClass.trust && copier('trust', workspaceClass.trust.image, [workspaceClass.trust.path]),
     needsSourcesFirst(plan) && { ...base, name: 'leasehold-clone', args: ['clone'] },
-    editor?.image && editor.path && copier('editor', editor.image, [editor.path, editor.image]),
-    (editor || plan.attributes[ATTRIBUTES.user]) && copier('home', main.container.image, [plan.user.home], [homeMount]),
+    editor?.image && editor.path && copier('editor', editor.image, [editor.path]),
+    (editor || plan.attributes[ATTRIBUTES.user]) &&
+      copier('home', main.container.image, [plan.user.home, main.container.image], [homeMount]),
   ].filter((step): step is Container => Boolean(step))
   const preparation = steps.length > 0 ? [{ ...base, name: 'leasehold-tools', args: ['prepare'] }, ...steps] : []
   return {

@@ -64,7 +64,7 @@ const Editor = Type.Object({
   memory: Type.Optional(
     Quantity({ description: 'Added to a memory limit that the devfile gives the main container.' }),
   ),
-  userDirectory: optionalText("For VS Code: the folder, below home, of the user's settings.json and tasks.json."),
+  dataDirectory: optionalText('For VS Code: its data folder, below home. Tasks and settings are written there.'),
   installExtension: optionalText('A shell line that installs the extension `$1`.'),
 })
 export type Editor = Static<typeof Editor>
@@ -105,6 +105,10 @@ const ClassSpec = Type.Object({
     Type.Boolean({ description: "Run in a user namespace, where root is not the node's root." }),
   ),
   ...Scheduling,
+  podLabels: Type.Optional(
+    MapOf(Type.String(), { description: 'Labels for the pod, such as those that a Tier requires.' }),
+  ),
+  podAnnotations: Type.Optional(MapOf(Type.String(), { description: 'Annotations for the pod.' })),
   serviceAccountName: Type.Optional(
     DnsName({
       description: "A ServiceAccount in the workspace's namespace, whose token the devfile's containers get.",

@@ -8,7 +8,7 @@ const size = (name: string, cpu: string, memory: string, mostMemory: string) => 
 /** The shipped class. Other classes get these fields as defaults. */
 export const DEFAULT_CLASS = {
   defaultImage: 'mcr.microsoft.com/devcontainers/base:bookworm',
-  agentImage: 'leasehold-agent:0.1.0',
+  agentImage: 'localhost/leasehold-agent:0.1.0',
   editors: [
     {
       name: 'code-server',
@@ -18,7 +18,7 @@ export const DEFAULT_CLASS = {
       command: `${CODE_SERVER} --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"`,
       healthPath: '/healthz',
       memory: '1Gi',
-      userDirectory: '.local/share/code-server/User',
+      dataDirectory: '.local/share/code-server',
       installExtension: `${CODE_SERVER} --install-extension "$1"`,
     },
     { name: 'ssh', memory: '1Gi' },

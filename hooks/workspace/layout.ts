@@ -5,14 +5,14 @@ export const CLAIM = { projects: 'projects', home: 'home', volumes: 'volumes', s
 
 /** Where the agent mounts the whole claim. */
 export const CLAIM_ROOT = '/claim'
-/** Where containers find the claim's `system` folder: the toolbox, the editor, logs and a little state. */
+/** Where containers find the claim's `system` folder: the toolbox, the editor and a little state. */
 export const SYSTEM_ROOT = '/leasehold'
 export const TOOLS = `${SYSTEM_ROOT}/tools/bin`
-/** In memory, for the life of one pod: credentials, scripts and the progress of setup. */
+/** For the life of one pod: scripts, logs and the progress of setup. A full claim then cannot stop a start. */
 export const RUN_ROOT = '/run/leasehold'
 /** A shell script that gives a session its Git settings, trusted certificates and tools. */
 export const SESSION_ENV = `${RUN_ROOT}/env`
-export const PROFILE_ROOT = '/profile'
+export const PROFILE_ROOT = '/run/secrets/leasehold'
 
 export const EDITOR_PORT = 13337
 export const AGENT_PORT = 13338
@@ -69,7 +69,7 @@ export interface EditorConfig {
   command: string
   urlPath: string
   healthPath: string
-  userDirectory?: string
+  dataDirectory?: string
   installExtension?: string
   extensions?: string[]
   settings?: Record<string, unknown>

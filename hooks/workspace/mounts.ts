@@ -4,13 +4,15 @@ import { canonicalQuantity, childName } from 'leasehold/sdk'
 import { mountPath, mountsSources, type PlacedContainer, PROJECTS_VOLUME } from './devfile/components.ts'
 import { invalid } from './devfile/faults.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
-import { CLAIM, PROFILE_SECRET, RUN_ROOT, SYSTEM_ROOT } from './layout.ts'
+import { CLAIM, PROFILE_ROOT, PROFILE_SECRET, RUN_ROOT, SYSTEM_ROOT } from './layout.ts'
 import { ANNOTATIONS, claimName } from './lifecycle.ts'
 import type { Plan } from './plan.ts'
 
 export const CLAIM_VOLUME = 'data'
 export const RUN_MOUNT: VolumeMount = { name: 'run', mountPath: RUN_ROOT }
 export const SYSTEM_MOUNT: VolumeMount = { name: CLAIM_VOLUME, mountPath: SYSTEM_ROOT, subPath: CLAIM.system }
+export const PROFILE_MOUNT: VolumeMount = { name: 'profile', mountPath: PROFILE_ROOT }
+export const PASSWD_MOUNT: VolumeMount = { name: 'passwd', mountPath: '/etc/passwd', subPath: 'passwd' }
 const TOKEN_MOUNT: VolumeMount = {
   name: 'token',
   mountPath: '/var/run/secrets/kubernetes.io/serviceaccount',
@@ -30,7 +32,7 @@ const TOKEN_VOLUME: Volume = {
 }
 
 const PASSWD_VOLUME: Volume = {
-  name: 'passwd',
+  name: PASSWD_MOUNT.name,
   downwardAPI: {
     items: [{ path: 'passwd', fieldRef: { fieldPath: `metadata.annotations['${ANNOTATIONS.passwd}']` } }],
   },
@@ -75,9 +77,8 @@ export function passwdOf({ user, class: { user: ids } }: Plan): string | undefin
 }
 
 function mainMounts(plan: Plan): (VolumeMount | undefined)[] {
-  const passwd = { name: PASSWD_VOLUME.name, mountPath: '/etc/passwd', subPath: 'passwd' }
   const home = { name: CLAIM_VOLUME, mountPath: plan.user.home, subPath: CLAIM.home }
-  return [folderMount(plan), home, passwdOf(plan) ? passwd : undefined]
+  return [folderMount(plan), home, passwdOf(plan) ? PASSWD_MOUNT : undefined, plan.hasAgent ? PROFILE_MOUNT : undefined]
 }
 
 function declaredMounts(plan: Plan, component: PlacedContainer): Map<string, VolumeMount> {
@@ -116,8 +117,8 @@ export function volumesOf(plan: Plan): Volume[] {
   if (plan.class.serviceAccountName) volumes.push(TOKEN_VOLUME)
   if (plan.hasAgent) {
     volumes.push(
-      { name: RUN_MOUNT.name, emptyDir: { medium: 'Memory' } },
-      { name: 'profile', secret: { secretName: PROFILE_SECRET, optional: true } },
+      { name: RUN_MOUNT.name, emptyDir: {} },
+      { name: PROFILE_MOUNT.name, secret: { secretName: PROFILE_SECRET, optional: true } },
     )
   }
   for (const [name, { ephemeral, size }] of plan.volumes) {

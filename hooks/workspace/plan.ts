@@ -1,4 +1,3 @@
-import { posix } from 'node:path'
 import { Stall } from 'leasehold/sdk'
 import type { ClassSpec, Editor } from './class.ts'
 import { Commands, SHELL_NAME } from './devfile/commands.ts'
@@ -48,16 +47,17 @@ function chooseUser(asked: string | undefined, main: PlacedContainer, uid: numbe
   if (asked === 'root' && uid !== 0) {
     warnings.push(`runs as "${DEFAULT_USER}", not root: that needs a class with a user namespace`)
   }
-  const name = asked === undefined || asked === 'root' ? DEFAULT_USER : asked
+  const name = uid === 0 ? 'root' : asked === undefined || asked === 'root' ? DEFAULT_USER : asked
+  const usual = uid === 0 ? '/root' : `/home/${name}`
   const index = main.container.env?.findLastIndex((variable) => variable.name === 'HOME') ?? -1
   const given = String(main.container.env?.[index]?.value ?? '')
   const usable = /^\/[^:$\n]+$/.test(given)
-  const home = usable ? mountPath(given, [...main.at, 'container', 'env', index, 'value']) : posix.join('/home', name)
-  return { name: uid === 0 ? 'root' : name, home }
+  const home = usable ? mountPath(given, [...main.at, 'container', 'env', index, 'value']) : usual
+  return { name, home }
 }
 
 /** A container that preStart applies is an init container only, unless a command also runs in it. */
-function lasting(containers: PlacedContainer[], devfile: Devfile, events: Events): PlacedContainer[] {
+export function lasting(containers: PlacedContainer[], devfile: Devfile, events: Events): PlacedContainer[] {
   const applied = new Set(events.preStart.filter(({ script }) => !script).map(({ container }) => container))
   const entered = new Set(devfile.commands?.map(({ exec }) => exec?.component))
   return containers.filter(({ name }) => !applied.has(name) || entered.has(name))
@@ -83,9 +83,12 @@ export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
   const editor = chooseEditor(workspace.spec.editor, workspaceClass)
   const unusable = Object.keys(attributes[ATTRIBUTES.sessionEnv] ?? {}).find((name) => !SHELL_NAME.test(name))
   if (unusable) throw invalid('is not a name that a shell can set', ['attributes', ATTRIBUTES.sessionEnv, unusable])
+  // The agent makes the files that the main container works on, so the whole pod follows that container's user.
+  const { runAsUser: uid = workspaceClass.user.uid } =
+    main.attributes?.[ATTRIBUTES.containerOverrides]?.securityContext ?? {}
   return {
     workspace,
-    class: workspaceClass,
+    class: { ...workspaceClass, user: { ...workspaceClass.user, uid } },
     attributes,
     components: new Map([...all, main].map((container) => [container.name, container])),
     containers: [main, ...containers.filter((container) => container !== main)],
@@ -97,7 +100,7 @@ export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
     events,
     editor,
     size: chooseSize(workspace, workspaceClass, attributes[ATTRIBUTES.hostRequirements]),
-    user: chooseUser(attributes[ATTRIBUTES.user], main, workspaceClass.user.uid, warnings),
+    user: chooseUser(attributes[ATTRIBUTES.user], main, uid, warnings),
     hasAgent: Boolean(editor || projects.length > 0 || events.postStart.length > 0 || workspaceClass.trust),
     warnings,
   }

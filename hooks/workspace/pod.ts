@@ -120,10 +120,11 @@ export function podTemplate(plan: Plan): PodTemplate {
   const metadata = {
     name: podName({ metadata: { name } }),
     namespace,
-    labels,
+    labels: { ...labels, ...plan.class.podLabels },
     annotations: {
       ...NO_EVICTION,
       ...annotations,
+      ...plan.class.podAnnotations,
       [MAIN_CONTAINER]: plan.main.name,
       ...(passwd && { [ANNOTATIONS.passwd]: passwd }),
     },

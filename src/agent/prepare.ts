@@ -1,0 +1,48 @@
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { chmod, mkdir } from 'node:fs/promises'
+import { type AgentConfig, CLAIM, CLAIM_ROOT, RUN_ROOT, SESSION_ENV } from '../../hooks/workspace/layout.ts'
+import { readText, replaceText } from './files.ts'
+import { writeGitConfig } from './git-config.ts'
+import { COMMANDS, HOME, PROJECTS, STATE, TOOLBOX, TOOLBOX_SOURCE } from './places.ts'
+import { run } from './program.ts'
+import { commandFiles, editorScript, sessionScript } from './scripts.ts'
+
+const PREPARED = `${RUN_ROOT}/prepared`
+const HOST_KEY = `${STATE}/ssh-host-key`
+
+async function installToolbox(): Promise<void> {
+  if (readText(`${TOOLBOX}/version`) === readText(`${TOOLBOX_SOURCE}/version`)) return
+  for (const old of [TOOLBOX, `${TOOLBOX}.new`]) rmSync(old, { recursive: true, force: true })
+  await run('cp', ['-dR', TOOLBOX_SOURCE, `${TOOLBOX}.new`])
+  renameSync(`${TOOLBOX}.new`, TOOLBOX)
+}
+
+async function ensureHostKey(): Promise<void> {
+  if (!existsSync(HOST_KEY)) await run('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-C', '', '-f', HOST_KEY])
+  // Some storage drivers add group rights to every file on each mount, and sshd then refuses the key.
+  await chmod(HOST_KEY, 0o600).catch(() => undefined)
+}
+
+function writeScripts(config: AgentConfig): void {
+  for (const folder of ['commands', 'queues', 'jobs', 'editors'])
+    mkdirSync(`${RUN_ROOT}/${folder}`, { recursive: true })
+  replaceText(SESSION_ENV, sessionScript(config))
+  if (config.editor) replaceText(`${RUN_ROOT}/editors/${config.main}`, editorScript(config.editor))
+  for (const command of config.commands ?? []) {
+    for (const [name, text] of Object.entries(commandFiles(command))) writeFileSync(`${COMMANDS}/${name}`, text)
+  }
+}
+
+/** All that must be in place before another container starts. It writes to the claim only what is missing there. */
+export async function prepare(config: AgentConfig): Promise<void> {
+  writeGitConfig()
+  if (existsSync(PREPARED)) return
+  for (const folder of [`${CLAIM_ROOT}/${CLAIM.system}`, `${STATE}/once`, PROJECTS, HOME])
+    mkdirSync(folder, { recursive: true })
+  // A file of the user's may be in the way; the kubelet then says so, for that container alone.
+  for (const folder of config.folders ?? [])
+    await mkdir(`${CLAIM_ROOT}/${folder}`, { recursive: true }).catch(console.log)
+  await Promise.all([installToolbox(), ensureHostKey()])
+  writeScripts(config)
+  writeFileSync(PREPARED, '')
+}

@@ -1,0 +1,122 @@
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs'
+import { mkdir } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Problem, Project } from '../../hooks/workspace/layout.ts'
+import { announce, Failure, problemOf, run } from './program.ts'
+
+/** Beside the projects, because a rename cannot cross volumes. */
+const STAGING = '.leasehold-staging'
+const ATTEMPTS = 3
+/** Worth another try. A wrong address or password is not. */
+const PASSING_FAULT = /timed out|connection (reset|refused)|failed to connect|temporary failure|early EOF|error: 5\d\d/i
+
+async function checkOut({ remotes = [], revision }: Project, folder: string): Promise<void> {
+  const git = (...args: string[]) => run('git', args, folder)
+  if (!revision) return git('checkout', '--quiet', 'HEAD').catch((error) => unlessEmpty(error, folder))
+  try {
+    await git('checkout', '--quiet', revision, '--')
+  } catch {
+    // A clone leaves out some references, such as those of pull requests.
+    await git('fetch', '--quiet', '--', remotes[0]?.[0] as string, revision)
+    await git('checkout', '--quiet', 'FETCH_HEAD')
+  }
+}
+
+/** A repository with no commits has nothing to check out, and that is no fault. */
+function unlessEmpty(error: unknown, folder: string): Promise<void> {
+  return run('git', ['rev-parse', '--quiet', '--verify', 'HEAD'], folder).then(
+    () => Promise.reject(error),
+    () => undefined,
+  )
+}
+
+async function clone(project: Project, folder: string): Promise<void> {
+  const [[origin, url] = ['', ''], ...others] = project.remotes ?? []
+  const git = (...args: string[]) => run('git', args, folder)
+  await run('git', ['clone', '--no-checkout', `--origin=${origin}`, '--', url, folder])
+  if (project.sparse?.length) await git('sparse-checkout', 'set', '--', ...project.sparse)
+  await checkOut(project, folder)
+  // The project is usable without these, and their faults are in the log.
+  const optional = (...args: string[]) => git(...args).catch(() => announce(`Warning: git ${args.join(' ')} failed`))
+  if (existsSync(join(folder, '.gitmodules'))) await optional('submodule', 'update', '--init', '--recursive')
+  for (const [name, address] of others) await optional('remote', 'add', '-f', '--', name, address)
+}
+
+/** Returns the folder that holds the project: most archives wrap it in one of their own. */
+async function unpack(url: string, folder: string): Promise<string> {
+  const archive = `${folder}.zip`
+  const limits = ['--proto', '=http,https', '--connect-timeout', '30', '--speed-limit', '1', '--speed-time', '120']
+  await run('curl', ['--fail', '--silent', '--show-error', '--location', ...limits, '--output', archive, '--url', url])
+  await run('unzip', ['-q', archive, '-d', folder])
+  const [only, ...more] = readdirSync(folder, { withFileTypes: true })
+  return only?.isDirectory() && more.length === 0 ? join(folder, only.name) : folder
+}
+
+function subFolder(candidates: string[], subDir: string, staging: string): string {
+  const found = candidates.map((root) => join(root, subDir)).find((path) => existsSync(path))
+  // It may be a link, and one that leads outside would have us move somebody's work.
+  const real = found && realpathSync(found)
+  if (real?.startsWith(`${realpathSync(staging)}/`) && statSync(real).isDirectory()) return real
+  throw new Failure(`it has no folder ${subDir}`)
+}
+
+async function download(project: Project, staging: string): Promise<string> {
+  rmSync(staging, { recursive: true, force: true })
+  mkdirSync(staging, { recursive: true })
+  const folder = join(staging, 'project')
+  const root = project.zip ? await unpack(project.zip, folder) : await clone(project, folder).then(() => folder)
+  return project.subDir ? subFolder([root, folder], project.subDir, staging) : root
+}
+
+async function downloadPatiently(project: Project, staging: string): Promise<string> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await download(project, staging)
+    } catch (error) {
+      if (attempt === ATTEMPTS || !(error instanceof Failure && PASSING_FAULT.test(error.output))) throw error
+      await sleep(attempt * 1000)
+    }
+  }
+}
+
+function holdsWork(target: string): boolean {
+  return existsSync(target) && !(statSync(target).isDirectory() && readdirSync(target).length === 0)
+}
+
+function moveIn(source: string, target: string): void {
+  if (holdsWork(target)) throw new Failure('files appeared in its folder meanwhile, and were left alone')
+  mkdirSync(dirname(target), { recursive: true })
+  if (existsSync(target)) {
+    // The empty folder may be mounted in a container, which replacing it would undo.
+    for (const name of readdirSync(source)) renameSync(join(source, name), join(target, name))
+  } else renameSync(source, target)
+}
+
+/** Fetches a project unless its folder holds anything at all. It appears whole or not at all. */
+export async function fetchProject(project: Project, root: string): Promise<void> {
+  const target = join(root, project.path)
+  if (holdsWork(target)) return
+  announce(`Fetching ${project.path} from ${project.zip ?? project.remotes?.[0]?.[1]}`)
+  const staging = join(root, STAGING)
+  try {
+    moveIn(await downloadPatiently(project, staging), target)
+  } finally {
+    rmSync(staging, { recursive: true, force: true })
+  }
+}
+
+export async function fetchProjects(projects: Project[], root: string): Promise<Problem[]> {
+  const failed = new Map<Project, Problem>()
+  // Parents first: a project inside another's folder would make that folder look like work.
+  for (const project of projects.toSorted((a, b) => a.path.split('/').length - b.path.split('/').length)) {
+    await fetchProject(project, root).catch((error) => {
+      failed.set(project, problemOf('CloneFailed', `could not fetch ${project.path}`, error))
+    })
+  }
+  for (const { path } of failed.keys()) {
+    // The editor needs a folder to open. The next start tries again while it is empty.
+    await mkdir(join(root, path), { recursive: true }).catch(() => undefined)
+  }
+  return [...failed.values()]
+}

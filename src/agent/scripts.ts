@@ -1,0 +1,82 @@
+import {
+  type AgentConfig,
+  type Command,
+  EDITOR_PORT,
+  type EditorConfig,
+  SESSION_ENV,
+  SYSTEM_ROOT,
+  shellExpand,
+  shellQuote,
+  TOOLS,
+} from '../../hooks/workspace/layout.ts'
+import { COMMANDS, GIT_CONFIG, STATE, TOOLBOX, TRUST } from './places.ts'
+
+const BUNDLE_VARIABLES = [
+  'SSL_CERT_FILE',
+  'GIT_SSL_CAINFO',
+  'CURL_CA_BUNDLE',
+  'REQUESTS_CA_BUNDLE',
+  'PIP_CERT',
+  'CARGO_HTTP_CAINFO',
+]
+
+/** What the agent's own Git and every session have in common. */
+export function sharedEnv({ trust }: AgentConfig): Record<string, string> {
+  const bundles = BUNDLE_VARIABLES.map((name) => [name, `${TRUST}/bundle.crt`])
+  return {
+    GIT_CONFIG_SYSTEM: GIT_CONFIG,
+    ...(trust && { ...Object.fromEntries(bundles), NODE_EXTRA_CA_CERTS: `${TRUST}/private.crt` }),
+  }
+}
+
+/** Sourced by the editor, SSH sessions and commands, in whichever shell the image has. */
+export function sessionScript(config: AgentConfig): string {
+  const fixed = { ...sharedEnv(config), LEASEHOLD_EDITOR: `${SYSTEM_ROOT}/editor`, LEASEHOLD_SESSION: '1' }
+  return [
+    '[ -z "$LEASEHOLD_SESSION" ] || return 0',
+    ...Object.entries(fixed).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
+    'export USER="$(id -un 2>/dev/null)"',
+    '[ -x "$SHELL" ] || SHELL=$(command -v bash || echo /bin/sh)',
+    'export SHELL',
+    `export PATH="$PATH:${TOOLBOX}/fallback"`,
+    "# Ours stands in when the image's Git is missing, or too old to read GIT_CONFIG_SYSTEM.",
+    `git config --system leasehold.session >/dev/null 2>&1 || PATH="${TOOLBOX}/git:$PATH"`,
+    ...Object.entries(config.sessionEnv ?? {}).map(([name, value]) => `export ${name}=${shellExpand(value)}`),
+    '',
+  ].join('\n')
+}
+
+export function editorScript({ command }: EditorConfig): string {
+  return `. ${SESSION_ENV}\nexport LEASEHOLD_EDITOR_PORT=${EDITOR_PORT}\ncd\n${command}\n`
+}
+
+function inParallel(calls: string[]): string {
+  const starts = calls.map((call) => `${call} & pids="$pids $!"`)
+  return [
+    'pids= code=0',
+    ...starts,
+    'for pid in $pids; do wait "$pid" || code=$?; done',
+    '[ "$code" = 0 ] || exit "$code"',
+  ].join('\n')
+}
+
+/**
+ * Files for the commands folder, by name. `ID` runs a command from any container. `ID.start` does the same as a part
+ * of postStart, where a command marked `once` is skipped after its first success.
+ */
+export function commandFiles(command: Command, folder = COMMANDS, state = STATE): Record<string, string> {
+  const { id } = command
+  const body = (suffix: string) => {
+    if ('script' in command) return `${TOOLS}/in-container ${command.container} ${folder}/${id}.sh || exit`
+    const calls = command.steps.map((step) => `/bin/sh ${folder}/${step}${suffix}`)
+    return command.parallel ? inParallel(calls) : calls.map((call) => `${call} || exit`).join('\n')
+  }
+  const marker = `${state}/once/${id}`
+  return {
+    [id]: `${body('')}\n`,
+    [`${id}.start`]: command.once
+      ? `[ ! -e ${marker} ] || exit 0\n${body('.start')}\n: >${marker}\n`
+      : `${body('.start')}\n`,
+    ...('script' in command && { [`${id}.sh`]: `${command.script}\n` }),
+  }
+}
