@@ -13,6 +13,7 @@ export const workspaceHook = defineHook({
     'A development environment: one pod while it runs, and one volume claim that outlives both the pod and the Workspace.',
   spec: WorkspaceSpec,
   status: WorkspaceStatus,
+  example: { editor: 'none', devfile: { components: [{ name: 'tools', container: { image: 'node:24' } }] } },
   columns: [
     { name: 'Phase', jsonPath: '.status.phase' },
     { name: 'Size', jsonPath: '.status.size' },

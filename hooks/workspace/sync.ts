@@ -2,7 +2,7 @@ import {
   describe,
   digest,
   type FinalizeContext,
-  hold,
+  identityOf,
   isTerminating,
   type KubeObject,
   PersistentVolumeClaim,
@@ -86,7 +86,7 @@ function withPod(pod: Pod, situation: Situation, due: string | undefined): Step 
   const proven = progress.phase === 'Running' && !situation.outdated
   return {
     progress,
-    pod: hold(pod),
+    pod: identityOf(pod),
     prepared: sound && progress.phase !== 'Failed' ? (proven ? due : before) : undefined,
   }
 }

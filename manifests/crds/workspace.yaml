@@ -265,7 +265,7 @@ spec:
                 agentImage:
                   minLength: 1
                   description: The image of the Leasehold agent.
-                  default: leasehold-agent:0.1.0
+                  default: localhost/leasehold-agent:0.1.0
                   type: string
                 editors:
                   default:
@@ -275,7 +275,7 @@ spec:
                       command: '"$LEASEHOLD_EDITOR/bin/code-server" --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"'
                       healthPath: /healthz
                       memory: 1Gi
-                      userDirectory: .local/share/code-server/User
+                      dataDirectory: .local/share/code-server
                       installExtension: '"$LEASEHOLD_EDITOR/bin/code-server" --install-extension "$1"'
                     - name: ssh
                       memory: 1Gi
@@ -324,9 +324,9 @@ spec:
                           - type: integer
                           - type: string
                         x-kubernetes-int-or-string: true
-                      userDirectory:
+                      dataDirectory:
                         minLength: 1
-                        description: "For VS Code: the folder, below home, of the user's settings.json and tasks.json."
+                        description: "For VS Code: its data folder, below home. Tasks and settings are written there."
                         type: string
                       installExtension:
                         minLength: 1
@@ -528,6 +528,16 @@ spec:
                   maxLength: 253
                   description: The pod's PriorityClass.
                   type: string
+                podLabels:
+                  description: Labels for the pod, such as those that a Tier requires.
+                  type: object
+                  additionalProperties:
+                    type: string
+                podAnnotations:
+                  description: Annotations for the pod.
+                  type: object
+                  additionalProperties:
+                    type: string
                 serviceAccountName:
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                   maxLength: 253

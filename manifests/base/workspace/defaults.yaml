@@ -5,7 +5,7 @@ metadata:
   name: default
 spec:
   defaultImage: mcr.microsoft.com/devcontainers/base:bookworm
-  agentImage: leasehold-agent:0.1.0
+  agentImage: localhost/leasehold-agent:0.1.0
   editors:
     - name: code-server
       image: ghcr.io/coder/code-server:4.114.0
@@ -13,7 +13,7 @@ spec:
       command: '"$LEASEHOLD_EDITOR/bin/code-server" --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"'
       healthPath: /healthz
       memory: 1Gi
-      userDirectory: .local/share/code-server/User
+      dataDirectory: .local/share/code-server
       installExtension: '"$LEASEHOLD_EDITOR/bin/code-server" --install-extension "$1"'
     - name: ssh
       memory: 1Gi
