@@ -23,8 +23,11 @@ export interface KubeconfigConnection extends Connection {
 
 function filesToRead(explicit: string | undefined): string[] {
   if (explicit) {
-    if (!existsSync(explicit)) throw new Error(`the kubeconfig ${explicit} does not exist`)
-    return [resolve(explicit)]
+    // An ssh entry names all the files of KUBECONFIG this way, since a desktop editor has not got that variable.
+    const named = existsSync(explicit) ? [explicit] : explicit.split(delimiter)
+    const missing = named.find((file) => !existsSync(file))
+    if (missing !== undefined) throw new Error(`the kubeconfig ${missing} does not exist`)
+    return named.map((file) => resolve(file))
   }
   const listed = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? []
   const candidates = listed.length > 0 ? listed : [join(homedir(), '.kube', 'config')]

@@ -4,16 +4,9 @@ import { replaceImages } from './devfile/adapt.ts'
 import { flatten } from './devfile/parents.ts'
 import type { Part } from './devfile/read.ts'
 import { CONFIG_FILES, formatOf } from './formats.ts'
-import { toLabel } from './names.ts'
+import { workspaceName } from './names.ts'
 import type { ConversionOptions, Layout } from './options.ts'
 import { readTreeFile, type Tree, type TreeFile } from './tree.ts'
-
-/** A pod's name is its host name, and the claim's adds to it. */
-const LONGEST_NAME = 58
-
-export function workspaceName(text: string): string {
-  return toLabel(text, LONGEST_NAME) || 'workspace'
-}
 
 /** The folder that a configuration file describes: its own, or the one that holds `.devcontainer`. */
 export function projectFolderOf(path: string): string {

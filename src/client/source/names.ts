@@ -8,6 +8,11 @@ export function toLabel(text: string, limit = 63): string {
     .replace(/-$/, '')
 }
 
+/** Short enough for a label's value, and for the names that are made from it. */
+export function workspaceName(text: string): string {
+  return toLabel(text, 58) || 'workspace'
+}
+
 /** Gives each key a label of its own, and the same one each time. */
 export function labeller(reserved: string[] = []): (text: string, key?: string) => string {
   const taken = new Set(reserved)

@@ -4,20 +4,13 @@ import { tmpdir } from 'node:os'
 import { join, posix } from 'node:path'
 import { FileError } from '../../files/index.ts'
 import { isTracked, type Repository, repositoryOf } from './checkout.ts'
-import {
-  findConfig,
-  isConventional,
-  nameInFile,
-  projectFolderOf,
-  toDevfile,
-  withoutRepeats,
-  workspaceName,
-} from './config.ts'
+import { findConfig, isConventional, nameInFile, projectFolderOf, toDevfile, withoutRepeats } from './config.ts'
 import { addRepository, chooseStarter } from './devfile/adapt.ts'
 import type { Part } from './devfile/read.ts'
 import { checkRevision, remoteTree } from './git-tree.ts'
 import { type GitAddress, hasScheme, parseGitAddress, repositoryName } from './git-url.ts'
 import { localProject } from './local.ts'
+import { workspaceName } from './names.ts'
 import type { ConversionOptions } from './options.ts'
 import { pathFrom, type ReadOptions, readTreeFile, type Tree, type TreeFile, toPosix } from './tree.ts'
 

@@ -14,11 +14,12 @@ export interface ParentOptions {
   registry?: string
   /** Opens a web address. Without it, nothing is downloaded. */
   web?(url: URL): Promise<{ tree: Tree; path: string }>
+  /** Finds the DevWorkspaceTemplate that `parent.kubernetes` names. */
+  template?(reference: Field): TreeFile | undefined
 }
 
 function addressOf(parent: Field, { registry = DEFAULT_REGISTRY }: ParentOptions): Field | string {
-  const [uri, id, kubernetes] = ['uri', 'id', 'kubernetes'].map((key) => parent.get(key)) as [Field, Field, Field]
-  if (kubernetes.present) throw kubernetes.error('a DevWorkspaceTemplate cannot be a parent here; use uri or id')
+  const [uri, id] = [parent.get('uri'), parent.get('id')]
   if (uri.present === id.present) throw parent.error('needs either uri or id')
   if (uri.present) return uri
   const base = parent.get('registryUrl').optionalText() ?? registry
@@ -36,6 +37,26 @@ async function locate(child: TreeFile, parent: Field, options: ParentOptions): P
   throw parent.error('needs the network; `leasehold up FILE --dry-run -o yaml` resolves it into a Workspace')
 }
 
+async function readParent(child: TreeFile, reference: Field, options: ParentOptions): Promise<[TreeFile, Field]> {
+  const kubernetes = reference.get('kubernetes')
+  if (kubernetes.present) {
+    if (!options.template) throw kubernetes.error('a DevWorkspaceTemplate cannot be a parent here; use uri or id')
+    const template = options.template(kubernetes)
+    if (!template) throw kubernetes.error('this DevWorkspaceTemplate is not among the objects given')
+    return [template, new Field(template.document).get('spec')]
+  }
+  const { tree, path } = await locate(child, reference, options)
+  const parent = await readTreeFile(tree, path, { anywhere: true })
+  if (!parent) throw reference.error(`${tree.label(path)} was not found`)
+  if (formatOf(parent.document) !== 'devfile') throw reference.error(`${tree.label(path)} is not a devfile`)
+  return [parent, new Field(parent.document)]
+}
+
+/** One file can hold several templates. */
+function placeOf({ document, path }: Field): string {
+  return path.length > 0 ? `${document.file}:${document.locate().line}` : document.file
+}
+
 /** The devfile with its parents, and theirs, merged in. `root` is the devfile's place, when not the whole file. */
 export async function flatten(
   file: TreeFile,
@@ -46,14 +67,10 @@ export async function flatten(
   const devfile = readDevfile(root)
   const reference = root.get('parent')
   if (!reference.present) return devfile
-  const chain = [...descendants, file.document.file]
-  const { tree, path } = await locate(file, reference, options)
-  const label = tree.label(path)
-  if (chain.includes(label)) throw reference.error(`the parents form a cycle: ${[...chain, label].join(' -> ')}`)
+  const chain = [...descendants, placeOf(root)]
   if (chain.length > MOST_PARENTS) throw reference.error(`more than ${MOST_PARENTS} levels of parents`)
-  const parent = await readTreeFile(tree, path, { anywhere: true })
-  if (!parent) throw reference.error(`${label} was not found`)
-  if (formatOf(parent.document) !== 'devfile') throw reference.error(`${label} is not a devfile`)
-  const flat = await flatten(parent, options, undefined, chain)
-  return inherit(withOverrides(flat, devfile.parent as Part), devfile)
+  const [parent, body] = await readParent(file, reference, options)
+  const place = placeOf(body)
+  if (chain.includes(place)) throw reference.error(`the parents form a cycle: ${[...chain, place].join(' -> ')}`)
+  return inherit(withOverrides(await flatten(parent, options, body, chain), devfile.parent as Part), devfile)
 }

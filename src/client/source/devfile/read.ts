@@ -50,5 +50,5 @@ export function readDevfile(field: Field): Part {
   if (field.get('apiVersion').value === '1.0.0') {
     throw field.get('apiVersion').error('this is a version 1 devfile; versions 2.0 to 2.3 are supported')
   }
-  return copy(field, false) as Part
+  return (copy(field, false) ?? {}) as Part
 }

@@ -1,0 +1,76 @@
+import { type Action, requestPatch, Workspace } from '../../hooks/workspace/index.ts'
+import { repositoriesOf } from '../client/source/devfile/adapt.ts'
+import { deleteWorkspace, request, untilGone } from '../client/workspaces/lifecycle.ts'
+import { hostOf, removeEntry } from '../client/workspaces/ssh.ts'
+import { findCondition } from '../sdk/conditions.ts'
+import { isTerminating } from '../sdk/objects.ts'
+import { connect } from './cluster-options.ts'
+import { formatAge, formatTable } from './table.ts'
+import { dryRunNote, printAs, say } from './workspace-output.ts'
+import { chooseWorkspace, followRequest, openSession, type WorkspaceOptions } from './workspace-session.ts'
+
+const LONGEST_NOTE = 80
+
+function noteOf({ status }: Workspace, wide: boolean): string {
+  const notes = [findCondition(status, 'Ready')?.message, status?.restartPending && 'restart pending']
+  const note = notes.filter(Boolean).join('; ')
+  return wide || note.length <= LONGEST_NOTE ? note : `${note.slice(0, LONGEST_NOTE - 3)}...`
+}
+
+export async function list(options: WorkspaceOptions & { allNamespaces?: boolean; selector?: string }): Promise<void> {
+  const { allNamespaces, output } = options
+  const { client, namespace } = allNamespaces
+    ? { ...(await connect(options)), namespace: '' }
+    : await openSession(options)
+  const workspaces = await client.list(Workspace, { namespace, labelSelector: options.selector })
+  if (await printAs(output, workspaces)) return
+  if (workspaces.length === 0) return say(`No workspaces in ${namespace || 'any namespace'}.`)
+  const wide = output === 'wide'
+  const columns: [heading: string, shown: boolean | undefined, cell: (workspace: Workspace) => string | undefined][] = [
+    ['NAMESPACE', allNamespaces, ({ metadata }) => metadata.namespace],
+    ['NAME', true, ({ metadata }) => metadata.name],
+    ['PHASE', true, (workspace) => (isTerminating(workspace) ? 'Deleting' : (workspace.status?.phase ?? 'Pending'))],
+    ['SINCE', true, ({ status }) => formatAge(status?.since)],
+    ['SIZE', true, ({ status }) => status?.size],
+    ['AGE', true, ({ metadata }) => formatAge(metadata.creationTimestamp)],
+    ['CLASS', wide, ({ spec }) => spec.class],
+    ['SOURCE', wide, ({ spec }) => repositoriesOf(spec.devfile)[0]],
+    ['NOTE', true, (workspace) => noteOf(workspace, wide)],
+  ]
+  const shown = columns.filter(([, isShown]) => isShown)
+  const rows = workspaces.map((workspace) => shown.map(([, , cell]) => cell(workspace) ?? ''))
+  console.log(formatTable([shown.map(([heading]) => heading), ...rows]))
+}
+
+export async function change(action: Action, name: string | undefined, options: WorkspaceOptions): Promise<void> {
+  const session = await openSession(options)
+  const before = await chooseWorkspace(session, name)
+  const { annotations } = requestPatch(before, action, new Date(), options.size).metadata
+  const asked =
+    options.dryRun === 'client'
+      ? { ...before, metadata: { ...before.metadata, annotations: { ...before.metadata.annotations, ...annotations } } }
+      : await request(session.client, before, action, options.size)
+  const waits = options.wait && !options.dryRun
+  const goal = action === 'stop' ? 'Stopped' : 'Running'
+  const workspace = waits ? await followRequest(session, before, asked, goal) : asked
+  if (await printAs(options.output, workspace)) return
+  const outcome = waits ? `is ${goal.toLowerCase()}` : `was asked to ${action}`
+  console.log(`${workspace.metadata.name} ${outcome}${dryRunNote(options)}`)
+}
+
+export async function remove(names: string[], options: WorkspaceOptions): Promise<void> {
+  const session = await openSession(options)
+  // All are looked up first, so that a misspelt name deletes none.
+  const workspaces = await Promise.all([...new Set(names)].map((name) => chooseWorkspace(session, name)))
+  for (const workspace of workspaces) {
+    const claim = options.dryRun === 'client' ? undefined : await deleteWorkspace(session.client, workspace)
+    if (!options.output) console.log(`${workspace.metadata.name} deleted${dryRunNote(options)}`)
+    if (options.dryRun) continue
+    await removeEntry(hostOf(workspace.metadata))
+    if (claim)
+      say(`Its files are in the trash, as the claim ${claim.metadata.name}; \`leasehold up\` brings them back.`)
+  }
+  if (options.wait && !options.dryRun)
+    for (const each of workspaces) await untilGone(session.client, each, session.signal)
+  await printAs(options.output, workspaces)
+}

@@ -1,0 +1,135 @@
+import { readFile } from 'node:fs/promises'
+import { text } from 'node:stream/consumers'
+import { askGit } from '../client/source/git.ts'
+import { parseGitAddress } from '../client/source/git-url.ts'
+import {
+  credentialOrigins,
+  gitOrigin,
+  othersIn,
+  type Profile,
+  type ProfileValues,
+  privateKey,
+  readProfile,
+  withCredential,
+  writeProfile,
+} from '../client/workspaces/profile.ts'
+import { asFileError } from '../files/disk.ts'
+import { listSome } from '../sdk/objects.ts'
+import type { ClusterOptions } from './cluster-options.ts'
+import { formatTable } from './table.ts'
+import { dryRunNote, say, warn } from './workspace-output.ts'
+import { UNSETTABLE } from './workspace-profile-commands.ts'
+import { ask, canAsk } from './workspace-prompts.ts'
+import { openSession, type Session } from './workspace-session.ts'
+
+interface SetOptions extends ClusterOptions, Omit<ProfileValues, 'credentials'> {
+  gitHost?: string
+  gitUser?: string
+  token?: unknown
+  tokenStdin?: boolean
+  yes?: boolean
+}
+
+function checkFlags({ token, gitHost, gitUser, tokenStdin, email, sshKey }: SetOptions): void {
+  if (token !== undefined) {
+    throw new Error(
+      'a token on the command line stays in your history; pass --git-host alone, and type or pipe the token',
+    )
+  }
+  if (!gitHost && (gitUser || tokenStdin)) throw new Error('a token needs --git-host, the one host that it is sent to')
+  if (email && !/^[^\s<>@]+@[^\s<>@]+$/.test(email))
+    throw new Error('--email: expected an address, such as dev@example.com')
+  if (sshKey?.includes('PRIVATE KEY')) throw new Error("--ssh-key: expected the key's file, not the key")
+}
+
+function dotfilesUrl(typed: string): string {
+  const address = parseGitAddress(typed)
+  if (!address || address.url !== address.fetchUrl)
+    throw new Error('--dotfiles: expected a Git address without credentials')
+  if (address.revision || address.revisionAndPath)
+    throw new Error('--dotfiles: expected a repository, without a revision')
+  return address.url
+}
+
+async function readText(file: string): Promise<string> {
+  const bytes = await readFile(file).catch((error) => Promise.reject(asFileError(file, error)))
+  return new TextDecoder().decode(bytes)
+}
+
+async function readToken(origin: string, { tokenStdin }: SetOptions): Promise<string> {
+  const typed =
+    canAsk() && !tokenStdin ? await ask(`Token for ${origin}: `, { hidden: true }) : await text(process.stdin)
+  const token = typed.trim()
+  if (!token || /[\r\n]/.test(token)) throw new Error('expected one line with the token, on standard input')
+  return token
+}
+
+async function confirmSharing({ client, namespace }: Session, hasSecrets: boolean, { yes, dryRun }: SetOptions) {
+  const others = await othersIn(client, namespace)
+  if (others?.length === 0) return
+  const shared = others ? `${namespace} is shared with ${listSome(others)}` : `${namespace} may be shared`
+  if (!hasSecrets) return warn(`${shared}, and all its workspaces use this profile`)
+  warn(`${shared}. They could read these credentials, and all its workspaces would use them`)
+  if (yes || dryRun) return
+  const agreed = canAsk() && /^y(es)?$/i.test((await ask('Store them there anyway? [y/N] ')).trim())
+  if (!agreed) throw new Error('nothing was stored. Use your own namespace, or pass --yes')
+}
+
+function printProfile({ values }: Profile): void {
+  const tokens = credentialOrigins(values.credentials).map((origin) => ['token', `stored for ${origin}`])
+  const rows = Object.entries(UNSETTABLE).flatMap(([part, field]) => {
+    if (field === 'credentials') return tokens
+    return values[field] ? [[part, field === 'sshKey' || field === 'knownHosts' ? 'stored' : values[field]]] : []
+  })
+  if (rows.length > 0) console.log(formatTable(rows))
+}
+
+async function store({ client, options }: Session, profile: Profile, changes: ProfileValues): Promise<void> {
+  if (options.dryRun !== 'client') await writeProfile(client, profile, changes)
+  const given = Object.entries(changes).filter(([, value]) => value !== undefined)
+  say(`The profile in ${profile.namespace} is now${dryRunNote(options)}:`)
+  printProfile({ ...profile, values: { ...profile.values, ...Object.fromEntries(given) } })
+}
+
+export async function setProfile(options: SetOptions): Promise<void> {
+  checkFlags(options)
+  const origin = options.gitHost && gitOrigin(options.gitHost)
+  const changes: ProfileValues = {
+    sshKey: options.sshKey && privateKey(await readText(options.sshKey), options.sshKey),
+    knownHosts: options.knownHosts && (await readText(options.knownHosts)).replace(/\r\n/g, '\n'),
+    dotfiles: options.dotfiles && dotfilesUrl(options.dotfiles),
+  }
+  const session = await openSession(options)
+  const profile = await readProfile(session.client, session.namespace)
+  for (const field of ['name', 'email'] as const) {
+    const first = profile.resourceVersion === undefined
+    changes[field] = options[field] ?? (first ? await askGit(['config', `user.${field}`]) : undefined)
+  }
+  if (!origin && Object.values(changes).every((value) => value === undefined)) {
+    throw new Error('nothing to store; see `leasehold profile set --help`')
+  }
+  await confirmSharing(session, Boolean(origin || changes.sshKey), options)
+  if (origin) {
+    const token = await readToken(origin, options)
+    changes.credentials = withCredential(profile.values.credentials, origin, token, options.gitUser)
+  }
+  await store(session, profile, changes)
+}
+
+export async function showProfile(options: ClusterOptions): Promise<void> {
+  const { client, namespace } = await openSession(options)
+  const profile = await readProfile(client, namespace)
+  if (Object.keys(profile.values).length === 0) say(`There is no profile in ${namespace}.`)
+  printProfile(profile)
+}
+
+export async function unsetProfile(parts: (keyof typeof UNSETTABLE)[], options: ClusterOptions & { gitHost?: string }) {
+  const session = await openSession(options)
+  const profile = await readProfile(session.client, session.namespace)
+  if (!profile.resourceVersion) return say(`There is no profile in ${session.namespace}.`)
+  const changes: ProfileValues = Object.fromEntries(parts.map((part) => [UNSETTABLE[part], '']))
+  if (options.gitHost && parts.includes('token')) {
+    changes.credentials = withCredential(profile.values.credentials, gitOrigin(options.gitHost))
+  }
+  await store(session, profile, changes)
+}

@@ -1,0 +1,107 @@
+import { isDeepStrictEqual } from 'node:util'
+import {
+  type Action,
+  ANNOTATIONS,
+  claimName,
+  requestPatch,
+  trashedSpec,
+  trashPatch,
+  WORKSPACE_LABEL,
+  Workspace,
+} from '../../../hooks/workspace/index.ts'
+import { CONTROLLER_UID, isTerminating, type KubeObject, listSome, PersistentVolumeClaim } from '../../sdk/index.ts'
+import type { Client, Ref } from '../client.ts'
+import { repositoriesOf } from '../source/devfile/adapt.ts'
+import { watchOne } from '../watch.ts'
+
+export async function getWorkspace(client: Client, ref: Ref): Promise<Workspace> {
+  const workspace = await client.find(Workspace, ref)
+  if (workspace) return workspace
+  const names = (await client.list(Workspace, { namespace: ref.namespace })).map(({ metadata }) => metadata.name)
+  throw new Error(`there is no workspace "${ref.name}" in ${ref.namespace}; it has ${listSome(names, 8) || 'none'}`)
+}
+
+export function findClaim(client: Client, workspace: Pick<KubeObject, 'metadata'>) {
+  return client.find(PersistentVolumeClaim, { name: claimName(workspace), namespace: workspace.metadata.namespace })
+}
+
+/** Asks for a start, stop or restart. It leaves `spec` alone, so that Git has nothing to revert. */
+export function request(client: Client, workspace: Workspace, action: Action, size?: string): Promise<Workspace> {
+  return client.patch(Workspace, workspace.metadata, requestPatch(workspace, action, new Date(), size))
+}
+
+/** Takes back the requests made since `before` was read. */
+export async function withdraw(client: Client, { metadata }: Workspace): Promise<void> {
+  const keys = [ANNOTATIONS.request, ANNOTATIONS.size, ANNOTATIONS.specSize]
+  const annotations = Object.fromEntries(keys.map((key) => [key, metadata.annotations?.[key] ?? null]))
+  await client.patch(Workspace, metadata, { metadata: { annotations } })
+}
+
+export async function untilGone(client: Client, { metadata }: Workspace, signal?: AbortSignal): Promise<void> {
+  for await (const seen of watchOne(client, Workspace, metadata, signal)) {
+    if (seen?.metadata.uid !== metadata.uid) return
+  }
+  throw new Error(`timed out: ${metadata.name} is still being deleted`)
+}
+
+/** Deletes a Workspace, and marks its claim as trash. Returns the claim, which stays. */
+export async function deleteWorkspace(client: Client, workspace: Workspace) {
+  const { uid } = workspace.metadata
+  const found = await findClaim(client, workspace)
+  const claim = found?.metadata.labels?.[CONTROLLER_UID] === uid ? found : undefined
+  const annotate = (patch: object) => claim && client.patch(PersistentVolumeClaim, claim.metadata, patch)
+  await annotate(trashPatch(workspace, new Date()))
+  try {
+    await client.delete(Workspace, workspace.metadata, { preconditions: { uid } })
+  } catch (error) {
+    // Left in place, the mark would turn a later accident into a deletion on purpose.
+    await annotate({ metadata: { annotations: { [ANNOTATIONS.trash]: null } } })?.catch(() => {})
+    throw error
+  }
+  return claim
+}
+
+export interface Applied {
+  workspace: Workspace
+  outcome: 'created' | 'restored' | 'updated' | 'unchanged'
+}
+
+export interface ApplyOptions {
+  /** The user chose the name, so it may belong to another repository's workspace. */
+  named?: boolean
+  signal?: AbortSignal
+}
+
+/** Two repositories often share a name, and the second must not get the first one's files. */
+function refuseNamesake(wanted: Workspace, earlier: Workspace['spec'] | undefined, whose: string): void {
+  const [before, now] = [repositoriesOf(earlier?.devfile ?? {}), repositoriesOf(wanted.spec.devfile)]
+  if (before.length === 0 || now.some((repository) => before.includes(repository))) return
+  const { name } = wanted.metadata
+  throw new Error(`${whose} "${name}" holds ${listSome(before)}. Choose a name with --name; --name ${name} reuses it`)
+}
+
+async function create(client: Client, wanted: Workspace, { named }: ApplyOptions): Promise<Applied> {
+  const claim = await findClaim(client, wanted)
+  const { name } = wanted.metadata
+  if (claim && claim.metadata.labels?.[WORKSPACE_LABEL] !== name) {
+    throw new Error(`the claim ${claim.metadata.name} exists and is no workspace's. Choose another name with --name`)
+  }
+  const kept = claim && !isTerminating(claim)
+  if (kept && !named) refuseNamesake(wanted, trashedSpec(claim), 'the deleted workspace')
+  return { workspace: await client.create(Workspace, wanted), outcome: kept ? 'restored' : 'created' }
+}
+
+/** Creates a Workspace, or gives an existing one the fields that `wanted` has. A new size takes a `request`. */
+export async function applyWorkspace(client: Client, wanted: Workspace, options: ApplyOptions = {}): Promise<Applied> {
+  const existing = await client.find(Workspace, wanted.metadata)
+  if (existing && isTerminating(existing)) await untilGone(client, existing, options.signal)
+  if (!existing || isTerminating(existing)) return create(client, wanted, options)
+  if (!options.named) refuseNamesake(wanted, existing.spec, 'the workspace')
+  const changes = Object.entries(wanted.spec)
+    .filter(([field]) => field !== 'size')
+    .filter(([field, value]) => !isDeepStrictEqual(value, existing.spec[field as keyof Workspace['spec']]))
+    .map(([field, value]) => ({ op: 'add', path: `/spec/${field}`, value }))
+  if (changes.length === 0) return { workspace: existing, outcome: 'unchanged' }
+  const same = { op: 'test', path: '/metadata/uid', value: existing.metadata.uid }
+  return { workspace: await client.patch(Workspace, wanted.metadata, [same, ...changes]), outcome: 'updated' }
+}

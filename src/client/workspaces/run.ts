@@ -1,0 +1,14 @@
+import type { CommandTree } from '../../../hooks/workspace/index.ts'
+
+export type RunProgram = (step: Extract<CommandTree, { argv: string[] }>) => Promise<number>
+
+/** Runs a devfile command, and returns the first exit code that is not 0. A sequence ends at its first failure. */
+export async function runTree(tree: CommandTree, run: RunProgram): Promise<number> {
+  if ('argv' in tree) return run(tree)
+  if (tree.parallel) return (await Promise.all(tree.steps.map((step) => runTree(step, run)))).find(Boolean) ?? 0
+  for (const step of tree.steps) {
+    const code = await runTree(step, run)
+    if (code !== 0) return code
+  }
+  return 0
+}
