@@ -1,10 +1,12 @@
 import { resolve } from 'node:path'
 import { hooks } from '../../hooks/index.ts'
+import { isWorkspaceConfig } from '../client/source/formats.ts'
 import {
   FileError,
   findFiles,
   formatObjects,
   type ObjectFormat,
+  onlyDocument,
   readDocuments,
   type SourceDocument,
 } from '../files/index.ts'
@@ -12,6 +14,11 @@ import { renderDocuments } from '../files/render-documents.ts'
 import { isRecord, type KubeObject } from '../sdk/index.ts'
 
 const MOST_ERRORS = 20
+
+export interface RenderFlags {
+  output: ObjectFormat
+  image?: string[]
+}
 
 interface Input {
   file: string
@@ -38,8 +45,19 @@ function claimsToBeObject({ value }: SourceDocument): boolean {
   return isRecord(value) && ('apiVersion' in value || 'kind' in value)
 }
 
-async function readObjects({ file, named }: Input): Promise<SourceDocument[]> {
+async function asWorkspace(document: SourceDocument, images: string[] | undefined): Promise<SourceDocument> {
+  const { configAsWorkspace } = await import('../client/source/offline.ts')
+  return configAsWorkspace(document, { images, warn: (text) => note(document, `warning: ${text}`) })
+}
+
+async function readObjects({ file, named }: Input, { image }: RenderFlags): Promise<SourceDocument[]> {
   const documents = await readDocuments(file)
+  // One that merely lies in a folder of manifests is not something that the cluster would get.
+  if (documents[0] && isWorkspaceConfig(documents[0])) {
+    if (named) return [await asWorkspace(onlyDocument(documents, file), image)]
+    note(documents[0], 'skipped: a devfile or devcontainer.json is rendered only when named')
+    return []
+  }
   if (named || documents.some(claimsToBeObject)) return documents
   if (documents[0]) note(documents[0], 'skipped: not a Kubernetes object')
   return []
@@ -52,12 +70,12 @@ function failOn(errors: FileError[]): void {
 }
 
 /** Prints all the children or none, so that a pipeline never acts on a part. */
-export async function renderFiles(paths: string[], { output }: { output: ObjectFormat }): Promise<void> {
+export async function renderFiles(paths: string[], flags: RenderFlags): Promise<void> {
   const documents: SourceDocument[][] = []
   const unreadable: FileError[] = []
   for (const input of await listInputs(paths)) {
     try {
-      documents.push(await readObjects(input))
+      documents.push(await readObjects(input, flags))
     } catch (error) {
       if (!(error instanceof FileError)) throw error
       unreadable.push(error)
@@ -76,5 +94,5 @@ export async function renderFiles(paths: string[], { output }: { output: ObjectF
     for (const warning of Array.isArray(status.warnings) ? status.warnings : []) note(document, `warning: ${warning}`)
   }
   const children = parents.flatMap((parent) => parent.children)
-  process.stdout.write(formatObjects(children, output))
+  process.stdout.write(formatObjects(children, flags.output))
 }

@@ -50,6 +50,11 @@ export function addServiceCommands(program: Command): void {
     .description('print the objects that our kinds become, without a cluster')
     .argument('<file...>', 'YAML or JSON files, folders of them, a devfile or devcontainer.json, or - for stdin')
     .addOption(outputOption())
+    .option(
+      '--image <[name=]image>',
+      'an image in place of one that a devfile or devcontainer.json builds; repeatable',
+      (image, earlier: string[] = []) => [...earlier, image],
+    )
     .addHelpText(
       'after',
       `

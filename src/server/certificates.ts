@@ -39,7 +39,8 @@ const DAY_MS = 86_400_000
 
 /** Nothing renews it, so it must outlast any process or pod. Its key lives no longer than they do. */
 export async function selfSigned(hosts: readonly string[] = []): Promise<TlsFiles> {
-  const { generate } = await import('selfsigned')
+  // Through `default`, the only name that a bundled CommonJS module keeps.
+  const { generate } = (await import('selfsigned')).default
   const names = [...new Set(['localhost', '127.0.0.1', '::1', ...hosts])]
   const altNames = names.map((name) =>
     isIP(name) ? { type: 7 as const, ip: name } : { type: 2 as const, value: name },

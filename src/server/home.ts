@@ -11,8 +11,7 @@ export function shellQuote(text: string): string {
 }
 
 export function exampleParent({ parent: { apiVersion, kind, definition } }: Hook): object {
-  const { example = {} } = definition as { example?: object }
-  return { apiVersion, kind, metadata: { name: 'demo' }, spec: example }
+  return { apiVersion, kind, metadata: { name: 'demo' }, spec: definition.example ?? {} }
 }
 
 function curl({ origin, flags }: CurlTarget, path: string, body?: object): string {

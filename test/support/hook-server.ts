@@ -1,6 +1,5 @@
 import { once } from 'node:events'
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, type SecureClientSessionOptions } from 'node:http2'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { generate } from 'selfsigned'
 import { createLogger } from '../../src/server/log.ts'
 import { type ServerOptions, startServer } from '../../src/server/server.ts'
@@ -59,14 +58,6 @@ export async function serveForTest(t: any, options: Partial<ServerOptions> = {})
     return server.close()
   })
   return { server, logs, call }
-}
-
-export async function until<T>(check: () => T | Promise<T>): Promise<T> {
-  for (;;) {
-    const value = await check()
-    if (value) return value
-    await sleep(10)
-  }
 }
 
 export interface Pair {

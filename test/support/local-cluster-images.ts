@@ -4,7 +4,8 @@ import { existsSync, realpathSync, statSync } from 'node:fs'
 import { cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises'
 import { dirname, join, normalize } from 'node:path'
 import { promisify } from 'node:util'
-import { CACHE, type LocalCluster, programPath, ROOT } from './local-cluster.ts'
+import { CACHE, type LocalCluster } from './local-cluster.ts'
+import { findProgram, ROOT } from './programs.ts'
 
 // The node reaches no registry, so images made of this machine's programs stand in for the upstream ones.
 // They prove our Dockerfile's steps and our manifests, not those base images.
@@ -55,7 +56,7 @@ export async function standIn(cluster: LocalCluster, name: string, recipe: Stand
 /** A shell and the usual commands. */
 export function busybox(cluster: LocalCluster): Promise<string> {
   return standIn(cluster, 'shell', {
-    programs: { '/bin/busybox': programPath('busybox') as string },
+    programs: { '/bin/busybox': findProgram('busybox') as string },
     lines: [
       'RUN ["/bin/busybox", "--install", "-s", "/bin"]',
       'ENV PATH=/usr/local/bin:/usr/bin:/bin',
@@ -131,7 +132,7 @@ export async function buildOurImage(
 export async function loadInstallImages(cluster: LocalCluster): Promise<void> {
   const overlay = await cluster.kubectl('kustomize', 'manifests/overlays/bundled')
   const named = (name: string) => overlay.match(new RegExp(`image: (\\S*/${name}:\\S+)`))?.[1] as string
-  const programs = { '/usr/bin/metacontroller': programPath('metacontroller') as string }
+  const programs = { '/usr/bin/metacontroller': findProgram('metacontroller') as string }
   await cluster.load(await standIn(cluster, 'metacontroller', { programs }), named('metacontroller'))
   await buildOurImage(cluster, named('leasehold'))
 }

@@ -1,29 +1,21 @@
-import { execFile, spawnSync } from 'node:child_process'
-import { existsSync, realpathSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { homedir, tmpdir } from 'node:os'
 import { join, relative } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
+import { findProgram, ROOT, run, until } from './programs.ts'
 
 // A real one-node cluster that runs pods, sealed in namespaces of its own. Tests reach it only through `run`.
 
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 const SCRIPT = join(ROOT, '../shared/local-cluster.sh')
 /** Image layers, kept between runs. It can be deleted at any time. */
 export const CACHE = process.env.LEASEHOLD_TEST_CACHE ?? join(homedir(), '.cache/leasehold-test')
 const PROGRAMS = `etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy kubectl coredns
   metacontroller containerd runc buildah busybox flock`.split(/\s+/)
 
-export function programPath(name: string): string | undefined {
-  const found = spawnSync('sh', ['-c', 'command -v "$0"', name], { encoding: 'utf8' }).stdout.trim()
-  return found ? realpathSync(found) : undefined
-}
-
 /** Why the local cluster cannot run here, for tap's `skip`. */
 export function localClusterMissing(): string | false {
   if (!existsSync(SCRIPT)) return '../shared/local-cluster.sh is absent'
-  const missing = PROGRAMS.filter((name) => !programPath(name))
+  const missing = PROGRAMS.filter((name) => !findProgram(name))
   if (missing.length > 0) return `not on PATH: ${missing.join(', ')}`
   if (process.getuid?.() !== 0) return 'the local cluster needs root'
   return !existsSync('/sys/fs/cgroup/memory') && 'the local cluster needs cgroup v1'
@@ -50,15 +42,11 @@ export class LocalCluster {
     await rm(this.dir, { recursive: true, force: true })
   }
 
-  #script(args: string[], input = ''): Promise<string> {
-    const env = { ...process.env, STATE_DIR: join(this.dir, 'state') }
-    return new Promise((resolve, reject) => {
-      const child = execFile('bash', [SCRIPT, ...args], { env, cwd: ROOT, maxBuffer: 2 ** 28 }, (error, stdout) =>
-        error ? reject(new Error(`${error.message}\n${stdout.slice(-2000)}`)) : resolve(stdout),
-      )
-      // A command that reads nothing may be gone already.
-      child.stdin?.on('error', () => {}).end(input)
-    })
+  async #script(args: string[], input?: string): Promise<string> {
+    const env = { STATE_DIR: join(this.dir, 'state') }
+    const { code, stdout, stderr } = await run('bash', [SCRIPT, ...args], { env, input, cwd: ROOT })
+    if (code !== 0) throw new Error(`${args.join(' ')}\n${stderr}${stdout.slice(-2000)}`)
+    return stdout
   }
 
   /** Runs a command on the node, with an administrator's KUBECONFIG, and returns its output. */
@@ -78,18 +66,13 @@ export class LocalCluster {
     await this.run(['kubectl', 'apply', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))
   }
 
-  /** Polls until `check` gives something truthy, and returns that. An error counts as "not yet". */
+  /** Polls until `check` gives something truthy, and returns that. If it never does, the error lists the warnings. */
   async until<T>(what: string, check: () => Promise<T>, seconds = 180): Promise<NonNullable<T>> {
-    let last: unknown = ''
-    for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(500)) {
-      const value = await check().catch((error) => {
-        last = error
-        return undefined
-      })
-      if (value) return value
+    try {
+      return await until(what, check, seconds)
+    } catch (error) {
+      throw new Error(`${error}\n${await this.kubectl('get', 'events', '-A', '--field-selector=type=Warning')}`)
     }
-    const events = await this.kubectl('get', 'events', '-A', '--field-selector=type=Warning')
-    throw new Error(`timed out: ${what}\n${last}\n${events}`)
   }
 
   /** buildah, on the cached layers. Its locks live in each sandbox, so concurrent runs take turns on ours. */
@@ -114,10 +97,18 @@ export class LocalCluster {
     const dir = await mkdtemp(join(this.dir, 'install-'))
     const resources = [relative(dir, join(ROOT, 'manifests/overlays/bundled'))]
     await writeFile(join(dir, 'kustomization.yaml'), JSON.stringify({ resources, ...kustomization }))
+    await this.applyCrds()
+    await this.kubectl('apply', '-k', dir)
+    await this.rolledOut()
+  }
+
+  async applyCrds(): Promise<void> {
     await this.kubectl('apply', '-k', 'manifests/crds')
     await this.kubectl('apply', '-k', 'manifests/crds/metacontroller')
     await this.kubectl('wait', '--for=condition=Established', 'crd', '--all', '--timeout=60s')
-    await this.kubectl('apply', '-k', dir)
+  }
+
+  async rolledOut(): Promise<void> {
     const rollout = ['rollout', 'status', '-n', 'leasehold-system', 'deployment/leasehold', '--timeout=10s']
     await this.until('the install to be available', () => this.kubectl(...rollout))
   }

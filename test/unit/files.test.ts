@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import t from 'tap'
 import { findFiles, onlyDocument, parseDocuments, readDocuments, toYaml, toYamlStream } from '../../src/files/index.ts'
-import { programPath } from '../support/local-cluster.ts'
+import { needs } from '../support/programs.ts'
 
 const values = (text: string | Uint8Array, file = 'f') => parseDocuments(text, file).map(({ value }) => value)
 
@@ -49,7 +49,7 @@ t.test('what is written reads back the same, with no anchors', async (t) => {
   t.equal(toYamlStream([[shared, shared], { on: '1:30' }]), '- a: 1\n- a: 1\n---\n"on": "1:30"\n')
 })
 
-t.test('kubectl agrees, both ways', { skip: !programPath('kubectl') && 'kubectl is not on PATH' }, async (t) => {
+t.test('kubectl agrees, both ways', needs('kubectl'), async (t) => {
   const asKubectl = (input: string) => {
     const args = ['label', '--kubeconfig=/dev/null', '--local', '-f', '-', '-o', 'json', 'a=b']
     const { stdout, stderr } = spawnSync('kubectl', args, { input, encoding: 'utf8' })

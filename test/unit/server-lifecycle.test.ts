@@ -5,7 +5,8 @@ import { connect } from 'node:net'
 import { join } from 'node:path'
 import type { TLSSocket } from 'node:tls'
 import t from 'tap'
-import { authority, type Caller, issue, replyOf, serveForTest, until } from '../support/hook-server.ts'
+import { authority, type Caller, issue, replyOf, serveForTest } from '../support/hook-server.ts'
+import { until } from '../support/programs.ts'
 import { toyBox } from '../support/toy-hook.ts'
 
 const [ca, otherCa] = [await authority('ca'), await authority('other')]
@@ -44,7 +45,7 @@ t.test('a certificate is reloaded, and a broken one is never used', async (t) =>
   ]
   for (const [files, cause] of broken) {
     update(files)
-    await until(() => logs.some((line) => cause.test(line.cause)))
+    await until('a warning', () => logs.some((line) => cause.test(line.cause)))
     t.equal(await servedName(call({ ca: ca.cert })), 'first', String(cause))
   }
   t.match((await call().get('/metrics')).text, 'leasehold_reload_failing{files="tls"} 1')
@@ -52,7 +53,7 @@ t.test('a certificate is reloaded, and a broken one is never used', async (t) =>
   const stream = underWay.begin('/toy-box/sync')
   await underWay.get('/healthz')
   update({ ...second })
-  await until(() => logs.some((line) => line.msg === 'reloaded'))
+  await until('a reload', () => logs.some((line) => line.msg === 'reloaded'))
   t.equal(await servedName(call({ ca: ca.cert })), 'second')
   t.equal((await replyOf(stream.end(BODY))).status, 200, 'a call that had begun is finished')
   t.match((await call().get('/metrics')).text, 'leasehold_reload_failing{files="tls"} 0')
@@ -79,7 +80,7 @@ t.test('a client CA admits only its own clients, until it is replaced', async (t
   await connected.get('/healthz')
   const closed = once(connected.session, 'close')
   update({ ...first, ca: otherCa.cert })
-  await until(() => logs.some((line) => line.msg === 'reloaded'))
+  await until('a reload', () => logs.some((line) => line.msg === 'reloaded'))
   await closed
   t.same([await admitted(ours), await admitted(foreign)], [false, true])
 })
@@ -100,10 +101,10 @@ t.test('bearer tokens guard all but the probes, and can be rotated', async (t) =
     [200, 200, 401, 401, 401].map((status) => ({ status })),
   )
   writeFileSync(tokenFile, '')
-  await until(() => logs.some((line) => /holds no token/.test(line.cause)))
+  await until('a warning', () => logs.some((line) => /holds no token/.test(line.cause)))
   t.same(await statuses('Bearer old', undefined), [200, 401], 'an emptied file opens nothing')
   writeFileSync(tokenFile, 'new\nnewer\n')
-  await until(() => logs.some((line) => line.msg === 'reloaded'))
+  await until('a reload', () => logs.some((line) => line.msg === 'reloaded'))
   t.same(await statuses('Bearer old', 'Bearer new', 'Bearer newer'), [401, 200, 200])
 })
 
@@ -152,12 +153,12 @@ t.test('closing cuts what outstays the deadline', async (t) => {
   const stream = caller.begin('/toy-box/sync').on('error', () => {})
   await caller.get('/healthz')
   await server.close()
-  await t.resolves(until(() => stream.destroyed && silent.destroyed))
+  await t.resolves(until('the cut', () => stream.destroyed && silent.destroyed))
 })
 
 t.test('a lagging event loop sheds calls with 429 and Retry-After, but not probes', async (t) => {
   const caller = (await serveForTest(t, { maxDelayMs: 1 })).call()
-  const shed: any = await until(async () => {
+  const shed: any = await until('a refusal', async () => {
     const reply = await caller.post('/toy-box/sync', { parent: toyBox({ blockMs: 100 }) })
     return reply.status !== 200 && reply
   })
@@ -174,6 +175,6 @@ t.test('large bodies take turns, and small ones pass them', async (t) => {
   t.equal((await caller.post('/toy-box/sync', BODY)).status, 200)
   t.match(await call().post('/toy-box/sync', large, headers), { status: 429, headers: { 'retry-after': '1' } })
   abandoned.destroy()
-  await until(async () => (await call().post('/toy-box/sync', large, headers)).status === 200)
+  await until('a turn', async () => (await call().post('/toy-box/sync', large, headers)).status === 200)
   t.equal((await call().post('/toy-box/sync', large, headers)).status, 200, 'finished calls give their share back')
 })

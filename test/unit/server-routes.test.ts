@@ -5,7 +5,7 @@ import t from 'tap'
 import { parseDocuments } from '../../src/files/index.ts'
 import { customize, finalize, sync } from '../../src/sdk/index.ts'
 import { NOW, replyOf, serveForTest } from '../support/hook-server.ts'
-import { programPath } from '../support/local-cluster.ts'
+import { needs } from '../support/programs.ts'
 import { toyBox, toyHook } from '../support/toy-hook.ts'
 
 const { server, logs, call } = await serveForTest(t, { maxBodyMib: 2 })
@@ -130,7 +130,7 @@ t.test('the OpenAPI document describes routes that exist, with examples that wor
   t.strictSame(json.components.schemas.ToyBox.properties.spec.required, [], 'a field with a default may be left out')
 })
 
-t.test('every line of GET / works in a shell', { skip: !programPath('curl') && 'curl is not on PATH' }, async (t) => {
+t.test('every line of GET / works in a shell', needs('curl'), async (t) => {
   const lines = (await caller.get('/')).text.split('\n').filter((line) => line.startsWith('curl'))
   t.equal(lines.length, 6)
   const run = (line: string) => promisify(exec)(`${line} --fail --noproxy '*'`, { cwd: tmpdir() })

@@ -133,3 +133,11 @@ spec:
       message: >-
         Leasehold grants cluster-wide only rights on leasehold.dev, through roles named leasehold-tenant:<tenant> or
         leasehold-join:<tier>
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-confine-cluster-roles
+spec:
+  policyName: leasehold-confine-cluster-roles
+  validationActions: [Deny]

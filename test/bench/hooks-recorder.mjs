@@ -1,0 +1,14 @@
+import { subscribe } from 'node:diagnostics_channel'
+import { appendFileSync } from 'node:fs'
+
+// Preloaded into a hook server, this appends each call to a file, with the very bytes that Metacontroller sent.
+
+const file = new URL(import.meta.url).searchParams.get('file')
+subscribe('fastify.initialization', ({ fastify }) => {
+  fastify.addHook('preParsing', ({ method, url }, _reply, payload, done) => {
+    const chunks = []
+    const record = () => appendFileSync(file, `${JSON.stringify({ url, body: Buffer.concat(chunks).toString() })}\n`)
+    if (method === 'POST') payload.on('data', (chunk) => chunks.push(chunk)).on('end', record)
+    done(null, payload)
+  })
+})

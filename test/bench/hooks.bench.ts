@@ -1,0 +1,113 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { parseArgs } from 'node:util'
+import { selfSigned } from '../../src/server/certificates.ts'
+import { needsCluster } from '../support/cluster.ts'
+import { Caller } from '../support/hook-server.ts'
+import { CLI, daemon, ROOT, until } from '../support/programs.ts'
+import { load } from './hooks-load.ts'
+import { recordRequests } from './hooks-record.ts'
+
+// Each hook over HTTP/2, beside a bare Fastify route. docs/performance.md has the method.
+
+const [LEAST_RATIO, MOST_MIB] = [0.7, 128]
+const FIXTURES = join(ROOT, 'test/fixtures/hook-requests')
+const { values: flags } = parseArgs({
+  strict: false,
+  options: { rounds: { type: 'string', default: '5' }, seconds: { type: 'string', default: '1' } },
+})
+const [rounds, seconds] = [Number(flags.rounds), Number(flags.seconds)]
+
+const scratch = mkdtempSync(join(tmpdir(), 'leasehold-bench-'))
+process.on('exit', () => rmSync(scratch, { recursive: true }))
+const write = (name: string, text: string) => {
+  writeFileSync(join(scratch, name), text)
+  return join(scratch, name)
+}
+
+async function requestsFolder(): Promise<string> {
+  if (flags.recorded || needsCluster().skip) return FIXTURES
+  const folder = flags.save ? FIXTURES : join(scratch, 'requests')
+  mkdirSync(folder, { recursive: true })
+  await recordRequests(folder, scratch)
+  return folder
+}
+
+/** Node's flags in our image's entrypoint, which is the Dockerfile's last. */
+function shippedFlags(): string[] {
+  const entrypoints = readFileSync(join(ROOT, 'Dockerfile'), 'utf8').match(/(?<=^ENTRYPOINT ).*/gm) ?? []
+  return JSON.parse(entrypoints.at(-1) as string).slice(1, -1)
+}
+
+async function start(name: string, args: string[]) {
+  const log = join(scratch, `${name}.log`)
+  const server = daemon(process.execPath, args, log)
+  const origin = await until(name, () => readFileSync(log, 'utf8').match(/https:[^"]+/)?.[0])
+  /** Linux only; elsewhere, NaN. */
+  const peakMib = () => {
+    const status = process.platform === 'linux' ? readFileSync(`/proc/${server.pid}/status`, 'utf8') : ''
+    return Number(status.match(/VmHWM:\s*(\d+)/)?.[1]) / 1024
+  }
+  return { ...server, origin, peakMib }
+}
+
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] as number
+const percent = (ratio: number) => `${Math.round(ratio * 100)}%`
+
+const folder = await requestsFolder()
+const { cert, key } = await selfSigned()
+const tls = [write('tls.crt', cert), write('tls.key', key)] as const
+const serve = [CLI, 'serve', '--port', '0', '--tls-cert', tls[0], '--tls-key', tls[1], '--health-port', '0']
+const real = await start('real', [...shippedFlags(), ...serve])
+
+const caller = new Caller(real.origin)
+const cases = []
+for (const name of readdirSync(folder).sort()) {
+  const [hook, phase] = name.split(/[-.]/)
+  const [file, path] = [join(folder, name), `/${hook}/${phase}`]
+  const { status, text, json } = await caller.post(path, readFileSync(file, 'utf8'))
+  // A stalled or waiting parent takes a shorter way through its hook, and would flatter it.
+  const [ready, other] = json.status?.conditions ?? []
+  const unfit = other?.type === 'Stalled' || ready?.reason === 'WaitingForPolicies'
+  if (status !== 200 || unfit || (name.includes('settled') && ready.status !== 'True')) {
+    throw new Error(`${name} is out of date; record it again with --save: ${text.slice(0, 500)}`)
+  }
+  cases.push({ name: name.replace('.json', ''), file, path, answer: text })
+}
+caller.session.close()
+const answers = write('answers.json', JSON.stringify(cases.map(({ answer }) => answer)))
+const bare = await start('bare', [join(ROOT, 'test/bench/hooks-bare.mjs'), ...tls, answers])
+
+console.log(`requests: ${folder === FIXTURES && !flags.save ? 'test/fixtures/hook-requests' : 'recorded in this run'}`)
+console.log(`load: ${load.name}; ${rounds} rounds of ${seconds} s; Node's flags: ${shippedFlags().join(' ') || 'none'}`)
+const table: Record<string, object> = {}
+const missed: string[] = []
+for (const [index, { name, file, path, answer }] of cases.entries()) {
+  const urls = { bare: `${bare.origin}/${index}`, real: real.origin + path }
+  const rates = { bare: [] as number[], real: [] as number[] }
+  // Round 0 warms up. Who goes first alternates, so that drift favours neither.
+  for (let round = 0; round <= rounds; round++) {
+    for (const side of round % 2 ? (['bare', 'real'] as const) : (['real', 'bare'] as const)) {
+      const calls = await load.run(urls[side], file, seconds)
+      if (round > 0) rates[side].push(calls / seconds)
+    }
+  }
+  const ratios = rates.real.map((rate, round) => rate / (rates.bare[round] as number))
+  if (median(ratios) < LEAST_RATIO) missed.push(name)
+  table[name] = {
+    'bytes in': statSync(file).size,
+    'bytes out': Buffer.byteLength(answer),
+    'bare/s': Math.round(median(rates.bare)),
+    'ours/s': Math.round(median(rates.real)),
+    ratio: percent(median(ratios)),
+    range: `${percent(Math.min(...ratios))} to ${percent(Math.max(...ratios))}`,
+  }
+}
+console.table(table)
+console.log(`peak RSS: ours ${real.peakMib().toFixed(0)} MiB, bare ${bare.peakMib().toFixed(0)} MiB`)
+if (real.peakMib() >= MOST_MIB) missed.push('memory')
+console.log(
+  `target (${percent(LEAST_RATIO)}, under ${MOST_MIB} MiB): ${missed.length > 0 ? `MISSED by ${missed.join(', ')}` : 'met'}`,
+)
+await Promise.all([real.stop(), bare.stop()])

@@ -1,0 +1,53 @@
+import t from 'tap'
+import { hooks } from '../../hooks/index.ts'
+import packageJson from '../../package.json' with { type: 'json' }
+import { overlay } from '../support/overlays.ts'
+import { needs } from '../support/programs.ts'
+
+const ofKind = (objects: any[], kind: string) => objects.filter((object) => object.kind === kind)
+
+function containersOf(objects: any[]) {
+  const { initContainers = [], containers, ...pod } = ofKind(objects, 'Deployment')[0].spec.template.spec
+  return { pod, all: [...initContainers, ...containers] }
+}
+
+t.test('bundled: each container mounts only what it needs', needs('kubectl'), async (t) => {
+  const { pod, all } = containersOf(await overlay('bundled'))
+  const mounting = (volume: string) =>
+    all.filter(({ volumeMounts }) => volumeMounts.some(({ name }: any) => name === volume)).map(({ name }) => name)
+  t.equal(pod.automountServiceAccountToken, false)
+  t.same(mounting('token'), ['metacontroller'])
+  t.same(mounting('key'), ['certificate', 'hooks'])
+})
+
+t.test(
+  'bundled: a restarted Metacontroller is stopped again before it can claim the lease',
+  needs('kubectl'),
+  async (t) => {
+    const { livenessProbe: probe } = containersOf(await overlay('bundled')).all.at(-1)
+    const LEASE_SECONDS = 15
+    t.ok(probe.periodSeconds * probe.failureThreshold + probe.terminationGracePeriodSeconds < LEASE_SECONDS)
+  },
+)
+
+t.test("shared: every hook's calls go to the Service, with a client certificate", needs('kubectl'), async (t) => {
+  const objects = await overlay('shared')
+  const { name, namespace } = ofKind(objects, 'Service')[0].metadata
+  const host = `${name}.${namespace}.svc`
+  for (const hook of hooks) {
+    const { spec } = ofKind(objects, 'CompositeController').find(({ metadata }) => metadata.name === hook.installName)
+    for (const [phase, { webhook }] of Object.entries<any>(spec.hooks)) {
+      t.equal(webhook.url, `https://${host}/${hook.name}/${phase}`)
+    }
+    t.match(spec.endpointConfigs, [{ host, clientTLS: { secretRef: { namespace } } }])
+  }
+  const groups = ofKind(objects, 'CustomResourceDefinition').map(({ spec }) => spec.group)
+  t.same([...new Set(groups)], ['leasehold.dev'], "the cluster's own Metacontroller CRDs are left alone")
+})
+
+t.test('both overlays name the image of this version', needs('kubectl'), async (t) => {
+  for (const name of ['bundled', 'shared'] as const) {
+    const ours = containersOf(await overlay(name)).all.filter((container) => container.name !== 'metacontroller')
+    t.same([...new Set(ours.map(({ image }) => image))], [`localhost/leasehold:${packageJson.version}`])
+  }
+})
