@@ -20,6 +20,8 @@ export const ANNOTATIONS = {
   revision: 'leasehold.dev/revision',
   /** On a pod: the time of the restart request that it answers. */
   restart: 'leasehold.dev/restart',
+  /** On a pod: how many pods in a row were lost before it. */
+  retries: 'leasehold.dev/retries',
   /** On a pod: the main container's /etc/passwd. */
   passwd: 'leasehold.dev/passwd',
 } as const

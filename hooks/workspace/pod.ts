@@ -133,15 +133,19 @@ export function podTemplate(plan: Plan): PodTemplate {
   return { pod, preparation, revision: digest([pod, preparation]) }
 }
 
-export function buildPod(
-  { pod, preparation, revision }: PodTemplate,
-  prepared: boolean,
-  restart: string | undefined,
-): Pod {
+export interface Start {
+  /** The claim has all that the preparing containers would copy to it. */
+  prepared: boolean
+  restart: string | undefined
+  retries: number | undefined
+}
+
+export function buildPod({ pod, preparation, revision }: PodTemplate, { prepared, restart, retries }: Start): Pod {
   const annotations = {
     ...pod.metadata.annotations,
     [ANNOTATIONS.revision]: revision,
     ...(restart && { [ANNOTATIONS.restart]: restart }),
+    ...(retries && { [ANNOTATIONS.retries]: String(retries) }),
   }
   const initContainers = [...(prepared ? [] : preparation), ...(pod.spec.initContainers ?? [])]
   const spec = initContainers.length > 0 ? { ...pod.spec, initContainers } : pod.spec

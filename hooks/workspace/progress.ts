@@ -56,23 +56,21 @@ export function awaiting(child: Parameters<typeof describe>[0], { workspace, now
   }
 }
 
-/** An evicted pod stays as Failed while it is listed, which is what times the backoff. */
-function ended(pod: Pod, { workspace, now }: Situation): Progress {
+function retriesOf(pod: Pod): number | undefined {
+  const retries = Number(pod.metadata.annotations?.[ANNOTATIONS.retries])
+  return Number.isSafeInteger(retries) && retries > 0 ? retries : undefined
+}
+
+/** An evicted pod stays while it is listed, which times the backoff. Status carries the count to the next pod. */
+function ended(pod: Pod, { now }: Situation): Progress {
   const { creationTimestamp } = pod.metadata
   const sinceEnd = secondsSince(conditionOf(pod, 'Ready')?.lastTransitionTime ?? creationTimestamp, now)
-  const earlier =
-    secondsSince(creationTimestamp, now) - sinceEnd > STABLE_SECONDS ? 0 : (workspace.status?.retries ?? 0)
+  const earlier = secondsSince(creationTimestamp, now) - sinceEnd > STABLE_SECONDS ? 0 : (retriesOf(pod) ?? 0)
   const delay = Math.min(FIRST_RETRY_SECONDS * 2 ** earlier, LONGEST_RETRY_SECONDS)
   const cause = pod.status?.message ?? pod.status?.reason ?? 'its containers ended'
   const state = reconciling('Evicted', `the pod was lost, and a new one follows after ${delay} s: ${cause}`)
-  if (sinceEnd >= delay)
-    return {
-      phase: 'Stopping',
-      state,
-      replace: true,
-      retries: earlier + (workspace.status?.phase === 'Stopping' ? 0 : 1),
-    }
-  return { phase: 'Starting', state, retries: earlier || undefined, resyncAfterSeconds: Math.ceil(delay - sinceEnd) }
+  const next = sinceEnd >= delay ? { replace: true } : { resyncAfterSeconds: Math.ceil(delay - sinceEnd) }
+  return { phase: 'Failed', state, retries: earlier + 1, ...next }
 }
 
 function waiting(pod: Pod, step: Problem | undefined, { workspace, now, class: { timeouts } }: Situation): Progress {
@@ -123,5 +121,5 @@ export function progressOf(pod: Pod, situation: Situation): Progress {
   // Nobody works in a pod that cannot start, so a corrected devfile or class need not wait.
   if (progress.phase === 'Failed' && situation.outdated && !isInUse(pod))
     return { phase: 'Stopping', state, replace: true }
-  return { ...progress, retries }
+  return { ...progress, retries: retriesOf(pod) }
 }

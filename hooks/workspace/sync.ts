@@ -80,8 +80,7 @@ interface Step {
 function withPod(pod: Pod, situation: Situation, due: string | undefined): Step {
   const progress = progressOf(pod, situation)
   const before = situation.workspace.status?.prepared
-  // A restart copies afresh, which repairs whatever was damaged.
-  if (progress.replace) return { progress, prepared: isTerminating(pod) ? before : undefined }
+  if (progress.replace) return { progress, prepared: before }
   const sound = progress.problems?.every(({ reason }) => reason !== 'EditorFailed' && reason !== 'CloneFailed') ?? true
   const proven = progress.phase === 'Running' && !situation.outdated
   return {
@@ -107,8 +106,11 @@ function nextStep({ pod, claim, intent }: Observed, situation: Situation, summar
       ),
     }
   }
-  const warm = due !== undefined && prepared === due
-  const desired = buildPod(podTemplate(planOf(workspace, situation.class)), warm, restartOf(intent))
+  const restart = restartOf(intent)
+  // A restart copies afresh, which repairs whatever was damaged.
+  const warm = due !== undefined && prepared === due && !restart
+  const start = { prepared: warm, restart, retries: workspace.status?.retries }
+  const desired = buildPod(podTemplate(planOf(workspace, situation.class)), start)
   return { progress: awaiting(desired, situation), pod: desired, prepared: warm ? due : undefined }
 }
 
