@@ -1,4 +1,5 @@
 import { type Action, requestPatch, Workspace } from '../../hooks/workspace/index.ts'
+import { gitOwnerOf } from '../client/git-owner.ts'
 import { repositoriesOf } from '../client/source/devfile/adapt.ts'
 import { deleteWorkspace, request, untilGone } from '../client/workspaces/lifecycle.ts'
 import { hostOf, removeEntry } from '../client/workspaces/ssh.ts'
@@ -6,7 +7,7 @@ import { findCondition } from '../sdk/conditions.ts'
 import { isTerminating } from '../sdk/objects.ts'
 import { connect } from './cluster-options.ts'
 import { formatAge, formatTable } from './table.ts'
-import { dryRunNote, printAs, say } from './workspace-output.ts'
+import { dryRunNote, printAs, say, warn } from './workspace-output.ts'
 import { chooseWorkspace, followRequest, openSession, type WorkspaceOptions } from './workspace-session.ts'
 
 const LONGEST_NOTE = 80
@@ -63,6 +64,8 @@ export async function remove(names: string[], options: WorkspaceOptions): Promis
   // All are looked up first, so that a misspelt name deletes none.
   const workspaces = await Promise.all([...new Set(names)].map((name) => chooseWorkspace(session, name)))
   for (const workspace of workspaces) {
+    const owner = gitOwnerOf(workspace)
+    if (owner) warn(`${owner} declares ${workspace.metadata.name}, and will bring it back`)
     const claim = options.dryRun === 'client' ? undefined : await deleteWorkspace(session.client, workspace)
     if (!options.output) console.log(`${workspace.metadata.name} deleted${dryRunNote(options)}`)
     if (options.dryRun) continue

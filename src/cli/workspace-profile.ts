@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises'
+import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { askGit } from '../client/source/git.ts'
 import { parseGitAddress } from '../client/source/git-url.ts'
@@ -16,10 +17,10 @@ import {
 import { asFileError } from '../files/disk.ts'
 import { listSome } from '../sdk/objects.ts'
 import type { ClusterOptions } from './cluster-options.ts'
+import { confirm } from './confirm.ts'
 import { formatTable } from './table.ts'
 import { dryRunNote, say, warn } from './workspace-output.ts'
 import { UNSETTABLE } from './workspace-profile-commands.ts'
-import { ask, canAsk } from './workspace-prompts.ts'
 import { openSession, type Session } from './workspace-session.ts'
 
 interface SetOptions extends ClusterOptions, Omit<ProfileValues, 'credentials'> {
@@ -56,9 +57,18 @@ async function readText(file: string): Promise<string> {
   return new TextDecoder().decode(bytes)
 }
 
+/** Asks at the terminal, and does not show what is typed. */
+async function askHidden(question: string): Promise<string> {
+  const prompt = createInterface({ input: process.stdin, terminal: true, historySize: 0 })
+  process.stderr.write(question)
+  const typed = await new Promise<string>((resolve) => prompt.on('line', resolve).on('close', () => resolve('')))
+  prompt.close()
+  process.stderr.write('\n')
+  return typed
+}
+
 async function readToken(origin: string, { tokenStdin }: SetOptions): Promise<string> {
-  const typed =
-    canAsk() && !tokenStdin ? await ask(`Token for ${origin}: `, { hidden: true }) : await text(process.stdin)
+  const typed = await (process.stdin.isTTY && !tokenStdin ? askHidden(`Token for ${origin}: `) : text(process.stdin))
   const token = typed.trim()
   if (!token || /[\r\n]/.test(token)) throw new Error('expected one line with the token, on standard input')
   return token
@@ -70,9 +80,7 @@ async function confirmSharing({ client, namespace }: Session, hasSecrets: boolea
   const shared = others ? `${namespace} is shared with ${listSome(others)}` : `${namespace} may be shared`
   if (!hasSecrets) return warn(`${shared}, and all its workspaces use this profile`)
   warn(`${shared}. They could read these credentials, and all its workspaces would use them`)
-  if (yes || dryRun) return
-  const agreed = canAsk() && /^y(es)?$/i.test((await ask('Store them there anyway? [y/N] ')).trim())
-  if (!agreed) throw new Error('nothing was stored. Use your own namespace, or pass --yes')
+  await confirm('Store them there anyway?', { yes: yes || dryRun !== undefined })
 }
 
 function printProfile({ values }: Profile): void {

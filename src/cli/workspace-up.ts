@@ -28,6 +28,7 @@ const OUTCOMES: Record<Applied['outcome'], string> = {
   restored: 'was created, with the files that an earlier one of that name left',
   updated: 'was updated; its files, and the revision that is checked out, stay as they are',
   unchanged: 'exists already',
+  managed: 'is declared in Git or by Helm, so its spec was left alone',
 }
 
 function localEnvOf(choices: string[] = []): Record<string, string> {

@@ -11,8 +11,8 @@ export interface GitAddress {
 }
 
 const SCHEME = /^(?:git\+)?(https?|ssh|git):\/\//i
-// One letter before the colon is a Windows drive.
-const SCP_LIKE = /^(?:[\w.+~][\w.+~-]*@)?\w[\w.-]+:(?!\/\/)[^\s]+$/
+// One letter before the colon is a Windows drive, and two colons would name a program for Git to run.
+const SCP_LIKE = /^(?:[\w.+~][\w.+~-]*@)?\w[\w.-]+:(?!:|\/\/)[^\s]+$/
 const BARE_HOST = /^[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::\d+)?\/[^/\s]+\/[^/\s]/i
 
 type Place = Pick<GitAddress, 'revision' | 'revisionAndPath' | 'path'>

@@ -11,6 +11,7 @@ import {
 } from '../../../hooks/workspace/index.ts'
 import { CONTROLLER_UID, isTerminating, type KubeObject, listSome, PersistentVolumeClaim } from '../../sdk/index.ts'
 import type { Client, Ref } from '../client.ts'
+import { gitOwnerOf } from '../git-owner.ts'
 import { repositoriesOf } from '../source/devfile/adapt.ts'
 import { watchOne } from '../watch.ts'
 
@@ -63,7 +64,7 @@ export async function deleteWorkspace(client: Client, workspace: Workspace) {
 
 export interface Applied {
   workspace: Workspace
-  outcome: 'created' | 'restored' | 'updated' | 'unchanged'
+  outcome: 'created' | 'restored' | 'updated' | 'unchanged' | 'managed'
 }
 
 export interface ApplyOptions {
@@ -102,6 +103,8 @@ export async function applyWorkspace(client: Client, wanted: Workspace, options:
     .filter(([field, value]) => !isDeepStrictEqual(value, existing.spec[field as keyof Workspace['spec']]))
     .map(([field, value]) => ({ op: 'add', path: `/spec/${field}`, value }))
   if (changes.length === 0) return { workspace: existing, outcome: 'unchanged' }
+  // Git would only put its own spec back.
+  if (gitOwnerOf(existing)) return { workspace: existing, outcome: 'managed' }
   const same = { op: 'test', path: '/metadata/uid', value: existing.metadata.uid }
   return { workspace: await client.patch(Workspace, wanted.metadata, [same, ...changes]), outcome: 'updated' }
 }

@@ -11,6 +11,6 @@ export async function ownNamespace(client: Client): Promise<string> {
   if (await client.find(Namespace, { name }).catch(ignoring(403))) return name
   throw new Error(
     `${username} has no tenant of their own (${name}) in this cluster.\n` +
-      "Create it with `leasehold tenant create`, ask an administrator to, or name a team's namespace with -n.",
+      "Create it with `leasehold join`, ask an administrator to, or name a team's namespace with -n.",
   )
 }

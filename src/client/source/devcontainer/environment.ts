@@ -64,7 +64,7 @@ export function interpolate(text: string, context: Interpolation, depth = 0): st
 }
 
 const ENV_LINE =
-  /[ \t]*(?:(?:export[ \t]+)?([\w.-]+)[ \t]*(?:[=:][ \t]*(?:"((?:\\.|[^"\\])*)"[ \t]*|'([^']*)'[ \t]*|(?![ \t"'])([^\n]*)))?)?(?:#[^\n]*)?(?:\n|$)/sy
+  /[ \t]*(?:(?:export[ \t]+)?([\w.-]+)[ \t]*(?:[=:](?:[ \t]*"((?:\\.|[^"\\])*)"[ \t]*|[ \t]*'([^']*)'[ \t]*|(?![ \t]*["'])([^\n]*)))?)?(?:#[^\n]*)?(?:\n|$)/sy
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t', $: '$$', '"': '"', '\\': '\\' }
 
 /** By Compose's rules. Node's own parser would cut `pass#word` short, and expands nothing. */
@@ -78,7 +78,7 @@ export function parseEnvFile(content: string, file: string, options: ConversionO
     const [whole, name, doubled, single, plain] = ENV_LINE.exec(text) ?? []
     if (!whole) throw fail('expected NAME=value, with any quotes closed')
     const unescaped = doubled?.replace(/\\(.)/g, (sequence, letter) => ESCAPES[letter] ?? sequence)
-    const raw = unescaped ?? plain?.replace(/[ \t]#.*/, '').trimEnd()
+    const raw = unescaped ?? plain?.replace(/[ \t]#.*/, '').trim()
     const unset = (missing: string) => options.warn(fail(unsetVariable(missing)).message)
     const value = single ?? (raw === undefined ? outer(name ?? '') : interpolate(raw, { lookup, unset, fail }))
     if (name && value !== undefined) variables.set(name, value)

@@ -1,0 +1,83 @@
+import { execFile } from 'node:child_process'
+import { once } from 'node:events'
+import { createServer, get } from 'node:http'
+import { type AddressInfo, connect } from 'node:net'
+import { text } from 'node:stream/consumers'
+import { promisify } from 'node:util'
+import t from 'tap'
+import { WebSocket, WebSocketServer } from 'ws'
+import { serveEditor } from '../../src/client/workspaces/editor-proxy.ts'
+import { KNOWS_PEERS } from '../../src/client/workspaces/local-peer.ts'
+
+async function editorBehindProxy(t: any) {
+  const seen: { url?: string; cookie?: string }[] = []
+  const editor = createServer(async (request, response) => {
+    seen.push({ url: request.url, cookie: request.headers.cookie })
+    response.end(`editor ${await text(request)}`)
+  }).listen(0, '127.0.0.1')
+  new WebSocketServer({ server: editor }).on('connection', (socket) =>
+    socket.on('message', (data) => socket.send(data)),
+  )
+  await once(editor, 'listening')
+  const { port } = editor.address() as AddressInfo
+  const proxy = await serveEditor({ connect: async () => connect(port, '127.0.0.1'), path: '/?folder="<x>' })
+  t.teardown(() => [proxy.close(), editor.close().closeAllConnections()])
+  const entry = await fetch(proxy.link)
+  const setCookie = entry.headers.get('set-cookie') as string
+  const { origin } = new URL(proxy.link)
+  return { editor, seen, proxy, origin, setCookie, page: await entry.text(), cookie: setCookie.split(';')[0] as string }
+}
+
+async function statusOf(url: string, headers: Record<string, string>) {
+  const [response] = await once(get(url, { headers, agent: false }), 'response')
+  return response.resume().statusCode
+}
+
+t.test('the browser that follows the link gets in', async (t) => {
+  const { origin, cookie, setCookie, page, seen, editor } = await editorBehindProxy(t)
+  t.match(setCookie, /HttpOnly; SameSite=Strict/)
+  t.match(page, `url=${origin}/?folder=&#34;&#60;x&#62;"`)
+  const headers = { cookie: `theme=dark; ${cookie}; leasehold-1=other`, origin, 'sec-fetch-site': 'same-origin' }
+  t.equal(await (await fetch(`${origin}/save`, { method: 'POST', body: 'text', headers })).text(), 'editor text')
+  t.same(seen, [{ url: '/save', cookie: 'theme=dark' }], 'and the workspace learns none of our secrets')
+  const socket = new WebSocket(origin, { headers })
+  await once(socket, 'open')
+  socket.send('keys')
+  t.equal(String((await once(socket, 'message'))[0]), 'keys')
+  socket.terminate()
+  editor.close().closeAllConnections()
+  t.equal(await statusOf(origin, { cookie }), 502)
+})
+
+t.test('nothing else does', async (t) => {
+  const { origin, cookie, seen, proxy } = await editorBehindProxy(t)
+  const refused: Record<string, Record<string, string>> = {
+    'no cookie': {},
+    'a wrong cookie': { cookie: `${cookie}x` },
+    "the link's secret as the cookie": { cookie: cookie.replace(/=.*/, `=${proxy.link.split('/').at(-1)}`) },
+    'a page under a name that leads here': { cookie, host: `example.com:${new URL(origin).port}` },
+    'a page elsewhere': { cookie, origin: 'https://example.com' },
+    'a page on another port': { cookie, origin: 'http://127.0.0.1:3000' },
+    'an image or frame of such a page': { cookie, 'sec-fetch-site': 'same-site' },
+  }
+  for (const [who, headers] of Object.entries(refused)) {
+    t.equal(await statusOf(origin, headers), 403, who)
+    await t.rejects(once(new WebSocket(origin, { headers }), 'open'), /403/, `${who}, by WebSocket`)
+  }
+  t.equal(await statusOf(`${proxy.link}x`, {}), 403)
+  t.same(seen, [])
+})
+
+const skip = !(KNOWS_PEERS && process.getuid?.() === 0) && 'needs Linux, and root to act as another user'
+
+t.test('nor does another user of this machine, even with the link and the cookie', { skip }, async (t) => {
+  const { origin, cookie, proxy } = await editorBehindProxy(t)
+  const statusAs = async (uid: number, url: string) => {
+    const script = `process.setuid(${uid}); fetch('${url}', { headers: { cookie: '${cookie}' } }).then((r) => process.stdout.write('' + r.status))`
+    return (await promisify(execFile)(process.execPath, ['-e', script], { env: {} })).stdout
+  }
+  t.same(
+    [await statusAs(65_534, proxy.link), await statusAs(65_534, origin), await statusAs(0, origin)],
+    ['403', '403', '200'],
+  )
+})
