@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import closeWithGrace from 'close-with-grace'
 import { hooks } from '../../hooks/index.ts'
 import { renderCurl } from '../server/home.ts'
@@ -5,7 +6,14 @@ import { DRAIN_SECONDS } from '../server/limits.ts'
 import { createLogger, withoutMessage } from '../server/log.ts'
 import { type ServerFlags, startServer } from '../server/server.ts'
 
+/**
+ * The server keeps almost nothing between calls, but V8 sizes its heap for the machine. These keep the young heap small,
+ * collect the old one early, which frees request buffers, and skip a compiler whose scratch memory is never returned.
+ */
+const SMALL_HEAP = ['--semi-space-growth-factor=1', '--heap-growing-percent=20', '--no-maglev']
+
 export async function serve({ logLevel, ...flags }: ServerFlags & { logLevel: string }): Promise<void> {
+  for (const flag of SMALL_HEAP) setFlagsFromString(flag)
   const log = createLogger(logLevel)
   const server = await startServer({ ...flags, hooks, log })
   server.metrics.watchProcess()

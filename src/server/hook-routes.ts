@@ -3,6 +3,7 @@ import { parseJsonBody, serializeAnswer } from './json-body.ts'
 import { type Logger, withoutMessage } from './log.ts'
 import type { Metrics } from './metrics.ts'
 import type { App } from './refusal.ts'
+import { RepeatedParts } from './repeated-parts.ts'
 
 export const JSON_TYPE = 'application/json; charset=utf-8'
 
@@ -46,10 +47,11 @@ export function measured<T extends { outcome: string }>(
 
 /** The routes that Metacontroller calls. They have no response schema, which would drop fields of the children. */
 export function addHookRoutes(app: App, { hooks, log, metrics, now }: RouteContext): void {
+  const repeated = new RepeatedParts()
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, bytes, done) => {
     let body: unknown
     try {
-      body = parseJsonBody(bytes as Buffer)
+      body = parseJsonBody(bytes as Buffer, repeated)
     } catch (error) {
       return done(error as Error)
     }

@@ -1,5 +1,6 @@
 import { MOST_CALL_NESTING } from './limits.ts'
 import { Refusal } from './refusal.ts'
+import type { RepeatedParts } from './repeated-parts.ts'
 
 const [QUOTE, BACKSLASH] = [0x22, 0x5c]
 /** What each byte adds to the depth. */
@@ -23,10 +24,10 @@ function isTooDeep(bytes: Buffer): boolean {
 const decoder = new TextDecoder()
 
 /** Unlike Fastify's parser, this names the fault, and takes `__proto__` for the plain key that it is in Kubernetes. */
-export function parseJsonBody(bytes: Buffer): unknown {
+export function parseJsonBody(bytes: Buffer, repeated: RepeatedParts): unknown {
   if (isTooDeep(bytes)) throw new Refusal(400, `the body is nested more than ${MOST_CALL_NESTING} levels deep`)
   try {
-    return JSON.parse(decoder.decode(bytes))
+    return repeated.parse(bytes) ?? JSON.parse(decoder.decode(bytes))
   } catch (error) {
     throw new Refusal(400, `the body is not JSON: ${(error as Error).message}`)
   }

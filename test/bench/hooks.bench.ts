@@ -12,6 +12,7 @@ import { recordRequests } from './hooks-record.ts'
 // Each hook over HTTP/2, beside a bare Fastify route. docs/performance.md has the method.
 
 const [LEAST_RATIO, MOST_MIB] = [0.7, 128]
+const MICROSECONDS_PER_TICK = 10_000
 const FIXTURES = join(ROOT, 'test/fixtures/hook-requests')
 const { values: flags } = parseArgs({
   strict: false,
@@ -44,12 +45,15 @@ async function start(name: string, args: string[]) {
   const log = join(scratch, `${name}.log`)
   const server = daemon(process.execPath, args, log)
   const origin = await until(name, () => readFileSync(log, 'utf8').match(/https:[^"]+/)?.[0])
-  /** Linux only; elsewhere, NaN. */
-  const peakMib = () => {
-    const status = process.platform === 'linux' ? readFileSync(`/proc/${server.pid}/status`, 'utf8') : ''
-    return Number(status.match(/VmHWM:\s*(\d+)/)?.[1]) / 1024
+  // Where there is no /proc, these figures are NaN.
+  const proc = (file: string) =>
+    process.platform === 'linux' ? readFileSync(`/proc/${server.pid}/${file}`, 'utf8') : ''
+  const peakMib = () => Number(proc('status').match(/VmHWM:\s*(\d+)/)?.[1]) / 1024
+  const cpuTicks = () => {
+    const [user, system] = proc('stat').split(') ').at(-1)?.split(' ').slice(11) ?? []
+    return Number(user) + Number(system)
   }
-  return { ...server, origin, peakMib }
+  return { ...server, origin, peakMib, cpuTicks }
 }
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] as number
@@ -86,11 +90,16 @@ const missed: string[] = []
 for (const [index, { name, file, path, answer }] of cases.entries()) {
   const urls = { bare: `${bare.origin}/${index}`, real: real.origin + path }
   const rates = { bare: [] as number[], real: [] as number[] }
+  const costs = { bare: [] as number[], real: [] as number[] }
   // Round 0 warms up. Who goes first alternates, so that drift favours neither.
   for (let round = 0; round <= rounds; round++) {
     for (const side of round % 2 ? (['bare', 'real'] as const) : (['real', 'bare'] as const)) {
+      const { cpuTicks } = { bare, real }[side]
+      const before = cpuTicks()
       const calls = await load.run(urls[side], file, seconds)
-      if (round > 0) rates[side].push(calls / seconds)
+      if (round === 0) continue
+      rates[side].push(calls / seconds)
+      costs[side].push(((cpuTicks() - before) * MICROSECONDS_PER_TICK) / calls)
     }
   }
   const ratios = rates.real.map((rate, round) => rate / (rates.bare[round] as number))
@@ -101,6 +110,8 @@ for (const [index, { name, file, path, answer }] of cases.entries()) {
     'bare/s': Math.round(median(rates.bare)),
     'ours/s': Math.round(median(rates.real)),
     ratio: percent(median(ratios)),
+    'CPU µs, bare': Math.round(median(costs.bare)),
+    'CPU µs, ours': Math.round(median(costs.real)),
     range: `${percent(Math.min(...ratios))} to ${percent(Math.max(...ratios))}`,
   }
 }
