@@ -124,7 +124,11 @@ class Converter {
   }
 }
 
-function explain({ code, message }: YAMLError): string {
+function explain({ code, message, pos }: YAMLError, { text }: Source): string {
+  const line = text.slice(text.lastIndexOf('\n', pos[0]) + 1).split('\n', 1)[0] as string
+  if (line.startsWith('```')) return 'remove the Markdown fence'
+  if (line.includes('\u00a0')) return 'this line has a no-break space, as pasted from a web page; use a plain one'
+  if (code === 'MULTILINE_IMPLICIT_KEY') return 'expected a key, a colon and a space'
   if (code === 'BLOCK_AS_IMPLICIT_KEY') return 'check the indentation here, and quote a value that contains ": "'
   return message
 }
@@ -134,7 +138,7 @@ export function readYaml(source: Source): Located[] {
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false })
   const documents: Located[] = []
   for (const { errors, contents } of composer.compose(tokens(source), true, source.text.length)) {
-    if (errors[0]) throw source.error(errors[0].pos[0], `invalid YAML: ${explain(errors[0])}`)
+    if (errors[0]) throw source.error(errors[0].pos[0], `invalid YAML: ${explain(errors[0], source)}`)
     if (contents) documents.push(converter.document(contents))
   }
   return documents

@@ -59,7 +59,10 @@ function kindOf(document: SourceDocument, kinds: Kind[]): Kind | undefined {
   const namesake = ours.find((known) => known.kind === kind)
   if (namesake) throw document.error(['apiVersion'], `a ${kind} has apiVersion ${namesake.apiVersion}`)
   if (ours.length === 0) return undefined
-  throw document.error(['kind'], `expected one of ${[...new Set(ours.map((known) => known.kind))].join(', ')}`)
+  throw document.error(
+    ['kind'],
+    `unknown kind ${JSON.stringify(kind)}; expected one of ${[...new Set(ours.map((known) => known.kind))].join(', ')}`,
+  )
 }
 
 function checkMetadata(document: SourceDocument): KubeObject {

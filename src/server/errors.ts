@@ -43,8 +43,8 @@ export function explainErrors(app: App, { log, metrics }: RouteContext): void {
     metrics.refusals.inc({ route, code })
     if (code === 500) log.error({ route, error: withoutMessage(error) }, 'request failed')
     else log.debug({ route, code }, 'request refused')
-    // Fastify sets this after a bad body, and HTTP/2 forbids it.
-    if (request.raw.httpVersionMajor === 2) reply.removeHeader('connection')
+    // Fastify would close after a bad body, and a client that is still sending would get a broken pipe, not the cause.
+    reply.removeHeader('connection')
     reply.code(code).headers(refusal.headers).type(JSON_TYPE).send(refusal.body)
   })
   // Before the body is read, so that a wrong path is not reported as a wrong Content-Type.

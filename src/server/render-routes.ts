@@ -2,7 +2,7 @@ import { FileError, formatObjects, parseDocuments, type SourceDocument } from '.
 import { renderDocuments, StalledDocument } from '../files/render-documents.ts'
 import type { Hook, KubeObject } from '../sdk/index.ts'
 import { JSON_TYPE, measured, type RouteContext } from './hook-routes.ts'
-import { MIB, RENDER_BODY_MIB } from './limits.ts'
+import { MIB, MOST_RENDER_DOCUMENTS, RENDER_BODY_MIB } from './limits.ts'
 import { type App, Refusal } from './refusal.ts'
 
 const TYPES = ['application/json', 'application/yaml', 'application/x-yaml', 'text/yaml', 'text/x-yaml']
@@ -24,6 +24,9 @@ function read(bytes: Buffer | undefined, isJson: boolean): SourceDocument[] {
 }
 
 function childrenOf(hook: Hook, documents: SourceDocument[], now: Date): KubeObject[] | Refusal {
+  if (documents.length > MOST_RENDER_DOCUMENTS) {
+    return new Refusal(413, `the body has more than ${MOST_RENDER_DOCUMENTS} documents; use leasehold render`)
+  }
   const { parents, errors } = renderDocuments([hook], documents, now)
   if (errors[0]) return refuse(errors[0])
   if (parents.length > 0) return parents.flatMap((parent) => parent.children)

@@ -13,6 +13,7 @@ import { recordRequests } from './hooks-record.ts'
 
 const [LEAST_RATIO, MOST_MIB] = [0.7, 128]
 const MICROSECONDS_PER_TICK = 10_000
+const WARM_UP_CALLS = 5000
 const FIXTURES = join(ROOT, 'test/fixtures/hook-requests')
 const { values: flags } = parseArgs({
   strict: false,
@@ -91,13 +92,16 @@ for (const [index, { name, file, path, answer }] of cases.entries()) {
   const urls = { bare: `${bare.origin}/${index}`, real: real.origin + path }
   const rates = { bare: [] as number[], real: [] as number[] }
   const costs = { bare: [] as number[], real: [] as number[] }
-  // Round 0 warms up. Who goes first alternates, so that drift favours neither.
-  for (let round = 0; round <= rounds; round++) {
+  // By count, not by time: V8 optimizes code only after some thousands of calls, however slow the machine.
+  for (const url of Object.values(urls)) {
+    for (let calls = 0; calls < WARM_UP_CALLS; ) calls += await load.run(url, file, 1)
+  }
+  // Who goes first alternates, so that drift favours neither.
+  for (let round = 0; round < rounds; round++) {
     for (const side of round % 2 ? (['bare', 'real'] as const) : (['real', 'bare'] as const)) {
       const { cpuTicks } = { bare, real }[side]
       const before = cpuTicks()
       const calls = await load.run(urls[side], file, seconds)
-      if (round === 0) continue
       rates[side].push(calls / seconds)
       costs[side].push(((cpuTicks() - before) * MICROSECONDS_PER_TICK) / calls)
     }

@@ -34,7 +34,7 @@ t.test('each fault is reported once, at its line', async (t) => {
     [[box, object('Size', 'name: big', '{cpu: 8}')], /^f:9:8: Size big: spec.cpu: expected string/],
     [[box, object('Size', 'name: big', '{cpus: "8"}')], /^f:9:8: Size big: spec.cpus: unknown field/],
     [[box, object('ToyBox', 'name: a, namespace: default')], /^f:6:1: ToyBox default\/a is also defined at f:1$/],
-    [[object('Toybox', 'name: a')], /^f:2:1: expected one of ToyBox, Size$/],
+    [[object('Toybox', 'name: a')], /^f:2:1: unknown kind "Toybox"; expected one of ToyBox, Size$/],
     [[box.replace('/v1', '/v2')], /^f:1:1: a ToyBox has apiVersion toys.example.com\/v1$/],
     [[box.replace('/v1', '')], /^f:1:1: a ToyBox has apiVersion/],
     [[object('ToyBox', '')], /^f:3:1: metadata.name is required$/],

@@ -1,4 +1,6 @@
 import { exec } from 'node:child_process'
+import { once } from 'node:events'
+import { request } from 'node:https'
 import { tmpdir } from 'node:os'
 import { promisify } from 'node:util'
 import t from 'tap'
@@ -60,6 +62,13 @@ t.test('a body that is declared too large is refused before it is sent', async (
   t.equal((await replyOf(call().begin('/toy-box/sync', { 'content-length': 2 ** 30 }))).status, 413)
 })
 
+t.test('an HTTP/1.1 client that sends all before it reads still gets its 413', async (t) => {
+  const options = { method: 'POST', rejectUnauthorized: false, headers: { 'content-type': 'application/json' } }
+  const sending = request(`${server.origin}/toy-box/sync`, options).end(Buffer.alloc(30 * 2 ** 20))
+  const [[response]] = await Promise.all([once(sending, 'response'), once(sending, 'finish')])
+  t.equal(response.resume().statusCode, 413)
+})
+
 t.test('nothing that a cluster can store gets a call refused for its depth', async (t) => {
   const deep = `${'['.repeat(10_000)}${']'.repeat(10_000)}`
   const body = JSON.stringify({ parent: toyBox({ other: 'DEEP', text: '\\"['.repeat(40_000) }) })
@@ -98,6 +107,7 @@ t.test('render says what is wrong, and where', async (t) => {
     [`${BOX}spec:\n  sise: big\n`, 422, { reason: 'UnknownField', line: 5 }],
     [`${BOX}spec: [\n`, 400, { message: /invalid YAML/ }],
     ['apiVersion: v1\nkind: Pod\n', 400, { message: /holds no ToyBox/ }],
+    [`${BOX}---\n`.repeat(21), 413, { message: /more than 20 documents/ }],
     ['', 400, { message: /holds no ToyBox/ }],
     [`#${'x'.repeat(2 ** 20)}`, 413, { message: /limit of 1 MiB/ }],
   ]
