@@ -8,6 +8,7 @@ import {
   fromDevWorkspace,
   type ImportOptions,
   isDevWorkspace,
+  isTemplate,
   templateFinder,
 } from '../client/workspaces/devworkspace.ts'
 import { FileError, findFiles, formatObjects, type ObjectFormat, readDocuments } from '../files/index.ts'
@@ -33,6 +34,9 @@ export async function importDevWorkspaces(
   const options = { ...flags, web: openWeb, template: templateFinder(files), warn }
   const workspaces = new Map<string, Workspace>()
   const errors: string[] = []
+  for (const { document } of files.filter((file) => !isDevWorkspace(file) && !isTemplate(file))) {
+    warn(document.error([], 'skipped: neither a DevWorkspace nor a DevWorkspaceTemplate').message)
+  }
   for (const file of files.filter(isDevWorkspace)) {
     try {
       const workspace = await fromDevWorkspace(file, options)

@@ -48,6 +48,7 @@ async function wantedWorkspace(source: string, namespace: string | undefined, op
     images,
     localEnv: localEnvOf(options.localEnv),
     warn,
+    onStep: say,
   })
   say(file ? `Using ${file}` : `No devfile or devcontainer.json: using ${images?.[0] ?? "the class's default image"}`)
   const spec = { class: options.class, editor, size, storage }

@@ -138,7 +138,7 @@ t.test('a checkout gives its remote and branch, and says what the remote lacks',
 t.test('a devfile is read as it was typed', async (t) => {
   const values = ['1.10', '010', 'true', 'no', '0x1F', '1e3', '12345678901234567890']
   const env = values.map((value, index) => `        - {name: V${index}, value: ${value}}\n`).join('')
-  const more = `      args: [sleep, 1_000]\n      mountSources: true\n      env:\n${env}  - name: cache\n    volume:\nvariables: {secure: 3.10, none: }\n`
+  const more = `      args: [sleep, 1_000]\n      mountSources: 'true'\n      endpoints: [{name: web, targetPort: '80'}]\n      env:\n${env}  - name: cache\n    volume:\nvariables: {secure: 3.10, none: }\n`
   const text = `\uFEFF${devfile('&image x', more)}`.replaceAll('\n', '\r\n')
   const { components, variables } = (await resolved(projectFolder(t, { 'devfile.yaml': text }))).devfile
   t.strictSame(
@@ -146,6 +146,7 @@ t.test('a devfile is read as it was typed', async (t) => {
     values,
   )
   t.strictSame([components[0].container.args, components[1].volume], [['sleep', '1_000'], {}])
+  t.hasStrict(components[0].container, { mountSources: true, endpoints: [{ targetPort: 80 }] })
   t.strictSame(variables, { secure: '3.10', none: '' })
 })
 

@@ -16,7 +16,7 @@ export function projectFolderOf(path: string): string {
 
 /** Whether a file stands where tools look for one. Any other is taken to describe no project. */
 export function isConventional(path: string): boolean {
-  return /(?:^|\/)\.?(?:devfile\.ya?ml|devcontainer\.json)$/.test(path) || /(?:^|\/)\.devcontainer\//.test(path)
+  return /(?:^|\/)\.?(?:devfile\.ya?ml|devcontainer\.json)$/i.test(path) || /(?:^|\/)\.devcontainer\//.test(path)
 }
 
 /** A folder's devfile, else its devcontainer.json. Throws when there are only several of those to choose from. */

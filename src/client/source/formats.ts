@@ -15,10 +15,10 @@ const DEVCONTAINER_SIGNS = ['image', 'build', 'dockerFile', 'dockerComposeFile',
 
 export function formatOf({ file, value }: SourceDocument): 'devfile' | 'devcontainer' | undefined {
   if (!isRecord(value) || 'kind' in value) return undefined
-  if ('schemaVersion' in value || /devfile\.ya?ml$/.test(file)) return 'devfile'
+  if ('schemaVersion' in value || /devfile\.ya?ml$/i.test(file)) return 'devfile'
   // Version 1 of the devfile, which gets a message of its own.
   if (value.apiVersion === '1.0.0') return 'devfile'
-  if (/devcontainer\.json$/.test(file) || DEVCONTAINER_SIGNS.some((key) => key in value)) return 'devcontainer'
+  if (/devcontainer\.json$/i.test(file) || DEVCONTAINER_SIGNS.some((key) => key in value)) return 'devcontainer'
   return undefined
 }
 

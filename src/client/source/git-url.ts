@@ -15,6 +15,8 @@ const SCHEME = /^(?:git\+)?(https?|ssh|git):\/\//i
 const SCP_LIKE = /^(?:[\w.+~][\w.+~-]*@)?\w[\w.-]+:(?!:|\/\/)[^\s]+$/
 const BARE_HOST = /^[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::\d+)?\/[^/\s]+\/[^/\s]/i
 
+const ENDING = /(?<!\/)(?:\/?\.git)?\/*$/
+
 type Place = Pick<GitAddress, 'revision' | 'revisionAndPath' | 'path'>
 
 /** The pages of GitLab, Gitea, GitHub and Bitbucket. The first group is the repository. */
@@ -90,14 +92,11 @@ export function parseGitAddress(typed: string): GitAddress | undefined {
 /** `host/team/app`, the same for a repository's HTTPS and SSH addresses. */
 export function repositoryKey(url: string): string {
   const place = hasScheme(url) ? url.replace(/^[^:]+:\/\/(?:[^/]*@)?([^/:]+)(?::\d+)?/, '$1') : url.replace(/^.*@/, '')
-  return place
-    .replace(/:\/?/, '/')
-    .replace(/(?:\/?\.git)?\/*$/, '')
-    .toLowerCase()
+  return place.replace(/:\/?/, '/').replace(ENDING, '').toLowerCase()
 }
 
 /** The folder that `git clone` would make. */
 export function repositoryName(url: string): string {
-  const last = url.replace(/(?:\/?\.git)?\/*$/, '').replace(/^.*[/:]/, '')
+  const last = url.replace(ENDING, '').replace(/^.*[/:]/, '')
   return last.replaceAll('%20', '-').replace(/[^\w.-]+/g, '-')
 }

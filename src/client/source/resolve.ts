@@ -19,6 +19,8 @@ export interface SourceOptions extends ConversionOptions {
   config?: string | false
   revision?: string
   starter?: string
+  /** Hears of each step that may take a while. */
+  onStep?(text: string): void
 }
 
 export interface ResolvedSource {
@@ -80,6 +82,7 @@ async function fromRemote(address: GitAddress, scratch: string, options: SourceO
     const file = config ? await localFile(config) : undefined
     return { file, repository: { url, revision: asked.revision }, root, folder: address.path || '.' }
   }
+  options.onStep?.(`Reading ${url}`)
   const { tree, revision, path } = await remoteTree(asked, scratch)
   return atPath(tree, path, options, { repository: { url, revision }, root })
 }
@@ -130,7 +133,10 @@ async function find(source: string, scratch: string, options: SourceOptions): Pr
   return { file: await requireFile(tree, path), folder: '.' }
 }
 
-/** From a Git address, a folder, a file or a file's web address to a devfile that needs nothing more. */
+/**
+ * From a Git address, a folder, a file or a file's web address to a devfile that needs nothing more. It reads the disk
+ * and the network with this process's rights, so a service must limit what it passes in.
+ */
 export async function resolveSource(source: string, given: SourceOptions): Promise<ResolvedSource> {
   const options = { web: openWeb, ...given, warn: withoutRepeats(given.warn) }
   const scratch = await mkdtemp(join(tmpdir(), 'leasehold-'))

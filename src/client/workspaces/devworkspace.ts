@@ -1,5 +1,5 @@
 import type { Workspace } from '../../../hooks/workspace/index.ts'
-import { isRecord } from '../../sdk/validation.ts'
+import { isRecord, Stall } from '../../sdk/index.ts'
 import { flatten, type ParentOptions } from '../source/devfile/parents.ts'
 import { type Part, partsOf } from '../source/devfile/read.ts'
 import { Field } from '../source/field.ts'
@@ -26,11 +26,12 @@ export interface ImportOptions extends ParentOptions {
 const kindOf = ({ document: { value } }: TreeFile) => (isRecord(value) ? value.kind : undefined)
 
 export const isDevWorkspace = (file: TreeFile) => kindOf(file) === 'DevWorkspace'
+export const isTemplate = (file: TreeFile) => kindOf(file) === 'DevWorkspaceTemplate'
 
 /** Finds a DevWorkspaceTemplate among the objects that were given. */
 export function templateFinder(files: TreeFile[]): NonNullable<ParentOptions['template']> {
   const byName = new Map<string, TreeFile[]>()
-  for (const file of files.filter((each) => kindOf(each) === 'DevWorkspaceTemplate')) {
+  for (const file of files.filter(isTemplate)) {
     const name = new Field(file.document).get('metadata').get('name').text()
     byName.set(name, [...(byName.get(name) ?? []), file])
   }
@@ -66,5 +67,9 @@ export async function fromDevWorkspace(file: TreeFile, options: ImportOptions): 
     name: metadata.get('name').text(),
     namespace: options.namespace ?? metadata.get('namespace').optionalText(),
   }
-  return checkedWorkspace(identity, devfile, { class: options.class, started: spec.get('started').flag() ?? false })
+  try {
+    return checkedWorkspace(identity, devfile, { class: options.class, started: spec.get('started').flag() ?? false })
+  } catch (error) {
+    throw error instanceof Stall ? file.document.error(error.path, error.message) : error
+  }
 }

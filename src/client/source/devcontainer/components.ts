@@ -1,3 +1,4 @@
+import { posix } from 'node:path'
 import { ATTRIBUTES } from '../../../../hooks/workspace/index.ts'
 import { digest } from '../../../sdk/names.ts'
 import type { Part } from '../devfile/read.ts'
@@ -36,7 +37,7 @@ export class Components {
   container(service: Service, image: string, isMain: boolean, attributes: Part = {}): Part {
     const env = [...service.env].map(([name, { value, field }]) => madeFrom(field, { name, value: literal(value) }))
     // A later mount replaces an earlier one at the same path.
-    const mounts = new Map(service.mounts.map((mount) => [mount.target.replace(/\/+$/, ''), mount]))
+    const mounts = new Map(service.mounts.map((mount) => [posix.resolve(mount.target), mount]))
     const container = {
       image,
       command: unlessEmpty(service.entrypoint?.map(literal)),

@@ -46,7 +46,10 @@ export function readBytes(field: Field, text = field.text()): string {
 }
 
 /** The container's side of `3000`, `8080:80` or `127.0.0.1:53:53/udp`. Of a range, only its first port. */
-export function readPort(field: Field, text = field.text()): Port {
+export function readPort(
+  field: Field,
+  text = typeof field.value === 'number' ? String(field.value) : field.text(),
+): Port {
   const [, digits, protocol] = /(?:^|:)(\d+)(?:-\d+)?(?:\/(tcp|udp))?$/.exec(text.trim()) ?? []
   const port = Number(digits)
   if (!(port >= 1 && port <= 65_535)) throw field.error(`expected a port from 1 to 65535, found "${text}"`)

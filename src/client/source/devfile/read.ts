@@ -26,8 +26,17 @@ function meaningOfEmpty({ path }: Field): unknown {
   return path.at(-1) === 'volume' ? {} : undefined
 }
 
-function copy(field: Field, freeForm: boolean): unknown {
+function scalar(field: Field, freeForm: boolean): unknown {
   const { value, path } = field
+  const typed = NOT_TEXT.has(path.at(-1) as string) && path.at(-2) !== 'variables'
+  // People quote these too.
+  if (typed && !freeForm && /^(?:true|false|[1-9]\d{0,4})$/.test(String(value))) return JSON.parse(String(value))
+  const asData = typed || (freeForm && !(path.includes('workspaceEnv') && path.at(-1) === 'value'))
+  return asData || !field.present ? value : field.text()
+}
+
+function copy(field: Field, freeForm: boolean): unknown {
+  const { value } = field
   if (Array.isArray(value)) {
     const items = field.items()
     const copies = items.map((item) => copy(item, freeForm) ?? null)
@@ -40,9 +49,7 @@ function copy(field: Field, freeForm: boolean): unknown {
     })
     return withOrigin(Object.fromEntries(copies), (key) => (key === undefined ? field : field.get(String(key))))
   }
-  const typed = NOT_TEXT.has(path.at(-1) as string) && path.at(-2) !== 'variables'
-  const asData = typed || (freeForm && !(path.includes('workspaceEnv') && path.at(-1) === 'value'))
-  return asData || !field.present ? value : field.text()
+  return scalar(field, freeForm)
 }
 
 /** A devfile as data that remembers its lines. Where text is meant, an unquoted `1.10` or `no` is kept as typed. */
