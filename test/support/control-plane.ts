@@ -135,6 +135,8 @@ export async function startControlPlane({ users = {}, apiServerFlags = [] }: Con
     kubeconfigs,
     writeKubeconfig,
     client,
+    /** A client with the credentials of one of `users`. */
+    clientOf: (user: string) => new Client(loadConnection({ kubeconfig: kubeconfigs[user] })),
     /** A client that acts as someone else, and collects the API server's warnings. */
     as(user: string, groups: string[] = []) {
       const warnings: string[] = []
