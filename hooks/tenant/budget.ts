@@ -11,7 +11,6 @@ import { type Reservation, reservationOf } from './reservation.ts'
 import { type Holding, larger, nextSlices, type Slice, targetsFor } from './slices.ts'
 
 export interface Claimant {
-  name: string
   /** What the spec gives it. Undefined for a namespace that is no longer listed. */
   asks: Quantities | undefined
   /** It exists, and is to have a quota. */
@@ -87,8 +86,13 @@ function holdingOf(account: Account, resource: string, scale: Scale, target: big
   }
 }
 
-function divideResource(resource: string, accounts: readonly Account[], plan: Plan, division: Division): void {
-  const listed = accounts.filter((account) => account.asks)
+function divideResource(
+  resource: string,
+  accounts: readonly Account[],
+  listed: readonly Account[],
+  plan: Plan,
+  division: Division,
+): void {
   const scale = scaleOf(resource, plan.budget[resource] as QuantityInput, listed.length)
   const asked = listed.map(({ asks }) => (asks?.[resource] === undefined ? undefined : scale.read(asks[resource])))
   const targets = targetsFor(scale.total, asked, scale.step)
@@ -117,14 +121,17 @@ function divideResource(resource: string, accounts: readonly Account[], plan: Pl
 
 /** Cuts the budget into the quotas to write now. Listed claimants come first. */
 export function divideBudget(plan: Plan, claimants: readonly Claimant[]): Division {
-  const accounts = claimants.map((claimant) => ({
-    ...claimant,
-    reservation: reservationOf(claimant.quota),
+  const accounts = claimants.map(({ asks, guarded, quota }) => ({
+    asks,
+    guarded,
+    quota,
+    reservation: reservationOf(quota),
     // A slice may also limit a resource that the budget does not.
-    allotment: { hard: canonicalQuantities(claimant.asks ?? {}) },
+    allotment: { hard: canonicalQuantities(asks ?? {}) },
   }))
   const allotments = accounts.map((account) => account.allotment)
   const division: Division = { allotments, budget: {}, used: {}, oversubscribed: [], short: [] }
-  for (const resource in plan.budget) divideResource(resource, accounts, plan, division)
+  const listed = accounts.filter((account) => account.asks)
+  for (const resource in plan.budget) divideResource(resource, accounts, listed, plan, division)
   return division
 }

@@ -1,4 +1,4 @@
-import type { RuleName } from '../tier/index.ts'
+import { RULE_NAMES, type RuleName } from '../tier/index.ts'
 
 /** Names the Tenant that an object belongs to. An administrator sets it on a namespace to have it adopted. */
 export const TENANT_LABEL = 'leasehold.dev/tenant'
@@ -16,9 +16,11 @@ export const FROZEN_ANNOTATION = 'leasehold.dev/frozen-accounts'
 /** On a quota whose slice is moving. */
 export const RESERVATION_ANNOTATION = 'leasehold.dev/reservation'
 
+const RULE_ANNOTATIONS = Object.fromEntries(RULE_NAMES.map((rule) => [rule, `rules.leasehold.dev/${rule}`]))
+
 /** Its value is a comma-separated list. An absent one allows nothing. */
 export function ruleAnnotation(rule: RuleName): string {
-  return `rules.leasehold.dev/${rule}`
+  return RULE_ANNOTATIONS[rule] as string
 }
 
 /** In a rule's list: the field may be left unset. */

@@ -1,30 +1,33 @@
-import { Namespace, typeOf } from 'leasehold/sdk'
+import { build, merged, Namespace } from 'leasehold/sdk'
 import type { Tier } from '../tier/index.ts'
 import { TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from './labels.ts'
+
+type Strings = Record<string, string>
 
 export interface NamespaceInputs {
   name: string
   tier: Tier
   audited: boolean
-  labels: Record<string, string>
-  /** The extra annotations and the rules. */
-  annotations: Record<string, string>
+  /** The tenant's, then this namespace's own. */
+  labels: [Strings, Strings]
+  /** Likewise. The tenant's include the rules. */
+  annotations: [Strings, Strings]
 }
 
-export function namespace({ name, tier, audited, ...given }: NamespaceInputs): Namespace {
+export function namespace(inputs: NamespaceInputs): Namespace {
+  const { name, tier, audited } = inputs
   const { podSecurity, warn } = tier.spec
-  const labels: Record<string, string> = {
-    ...given.labels,
-    [TIER_LABEL]: tier.metadata.name,
-    // Enforcement looks only at pods. Warnings also reach whoever applies a Deployment.
-    'pod-security.kubernetes.io/warn': podSecurity,
-  }
-  const annotations = { ...given.annotations }
   const warnedRules = audited ? ['*'] : warn.filter((rule) => rule !== 'podSecurity')
+  const labels = merged(...inputs.labels)
+  const annotations = merged(...inputs.annotations)
+  labels[TIER_LABEL] = tier.metadata.name
+  // Enforcement looks only at pods. Warnings also reach whoever applies a Deployment.
+  labels['pod-security.kubernetes.io/warn'] = podSecurity
+  if (audited || warn.includes('podSecurity')) labels['pod-security.kubernetes.io/audit'] = podSecurity
+  else labels['pod-security.kubernetes.io/enforce'] = podSecurity
   if (warnedRules.length > 0) {
     labels[WARNS_LABEL] = 'true'
     annotations[WARN_ANNOTATION] = warnedRules.join(',')
   }
-  labels[`pod-security.kubernetes.io/${audited || warn.includes('podSecurity') ? 'audit' : 'enforce'}`] = podSecurity
-  return { ...typeOf(Namespace), metadata: { name, labels, annotations } }
+  return build(Namespace, { metadata: { name, labels, annotations } })
 }

@@ -1,5 +1,5 @@
 import type { NetworkPolicyPeer } from 'kubernetes-types/networking/v1.js'
-import { NetworkPolicy, typeOf } from 'leasehold/sdk'
+import { build, NetworkPolicy } from 'leasehold/sdk'
 import type { TierSpec } from '../tier/index.ts'
 import { GUARD_NAME, TENANT_LABEL } from './labels.ts'
 
@@ -37,5 +37,5 @@ export function networkPolicy(namespace: string, tenant: string, network: Networ
           egress: [{ to: destinations(network.deniedEgressCidrs) }],
         }
       : { podSelector: {}, policyTypes: ['Ingress'], ingress }
-  return { ...typeOf(NetworkPolicy), metadata: { name: GUARD_NAME, namespace }, spec }
+  return build(NetworkPolicy, { metadata: { name: GUARD_NAME, namespace }, spec })
 }

@@ -1,9 +1,9 @@
-import { ResourceQuota, typeOf } from 'leasehold/sdk'
+import { build, ResourceQuota } from 'leasehold/sdk'
 import type { Allotment } from './budget.ts'
 import { GUARD_NAME, RESERVATION_ANNOTATION } from './labels.ts'
 
 export function resourceQuota(namespace: string, { hard, reservation }: Allotment): ResourceQuota {
-  const quota: ResourceQuota = { ...typeOf(ResourceQuota), metadata: { name: GUARD_NAME, namespace }, spec: { hard } }
+  const quota: ResourceQuota = build(ResourceQuota, { metadata: { name: GUARD_NAME, namespace }, spec: { hard } })
   if (reservation) quota.metadata.annotations = { [RESERVATION_ANNOTATION]: JSON.stringify(reservation) }
   return quota
 }

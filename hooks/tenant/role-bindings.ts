@@ -1,5 +1,5 @@
 import type { Subject } from 'kubernetes-types/rbac/v1.js'
-import { childName, clusterRoleRef, RoleBinding, splitSubjects, subjectOf, typeOf } from 'leasehold/sdk'
+import { build, childName, clusterRoleRef, RoleBinding, splitSubjects, subjectOf } from 'leasehold/sdk'
 import { BUILT_IN_ROLES, type TierSpec } from '../tier/index.ts'
 import type { Findings } from './findings.ts'
 import { GUARD_NAME, ROLE_LABEL } from './labels.ts'
@@ -51,16 +51,20 @@ export function validMembers(members: readonly Member[], tier: TierSpec, finding
 export function grantsFor(byRole: ReadonlyMap<string, Subject[]>, tier: TierSpec): Grant[] {
   return [...byRole].flatMap(([role, subjects]) => {
     const clusterRole = tier.roles.find((named) => named.name === role)?.clusterRole ?? clusterRoleOf(role)
-    return splitSubjects(bindingName(role, clusterRole), subjects).map((batch) => ({ ...batch, role, clusterRole }))
+    return splitSubjects(bindingName(role, clusterRole), subjects).map(({ name, subjects }) => ({
+      name,
+      subjects,
+      role,
+      clusterRole,
+    }))
   })
 }
 
 export function roleBinding(namespace: string, { name, role, clusterRole, subjects }: Grant): RoleBinding {
-  const binding: RoleBinding = {
-    ...typeOf(RoleBinding),
+  const binding: RoleBinding = build(RoleBinding, {
     metadata: { name, namespace, labels: { [ROLE_LABEL]: role } },
     roleRef: clusterRoleRef(clusterRole),
-  }
+  })
   if (subjects.length > 0) binding.subjects = subjects
   return binding
 }

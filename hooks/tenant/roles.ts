@@ -1,5 +1,5 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js'
-import { ClusterRole, typeOf } from 'leasehold/sdk'
+import { build, ClusterRole } from 'leasehold/sdk'
 
 export function clusterRoleOf(role: string): string {
   return `leasehold-${role}`
@@ -74,18 +74,16 @@ const RIGHTS: Record<string, PolicyRule[]> = {
 }
 
 export const memberRoles: ClusterRole[] = Object.entries(RIGHTS).flatMap(([role, rights], index, all) => [
-  {
-    ...typeOf(ClusterRole),
+  build(ClusterRole, {
     metadata: { name: clusterRoleOf(role) },
     aggregationRule: {
       clusterRoleSelectors: all
         .slice(0, index + 1)
         .map(([included]) => ({ matchLabels: { [aggregationLabel(included)]: 'true' } })),
     },
-  },
-  {
-    ...typeOf(ClusterRole),
+  }),
+  build(ClusterRole, {
     metadata: { name: `${clusterRoleOf(role)}-base`, labels: { [aggregationLabel(role)]: 'true' } },
     rules: rights,
-  },
+  }),
 ])

@@ -1,5 +1,5 @@
 import type { Subject } from 'kubernetes-types/rbac/v1.js'
-import { ClusterRole, ClusterRoleBinding, clusterRoleRef, splitSubjects, typeOf } from 'leasehold/sdk'
+import { build, ClusterRole, ClusterRoleBinding, clusterRoleRef, splitSubjects } from 'leasehold/sdk'
 
 export const SELF_SERVICE_VERBS = ['get', 'list', 'watch', 'update', 'patch']
 
@@ -8,22 +8,20 @@ export function selfServiceName(tenant: string): string {
 }
 
 export function selfServiceRole(tenant: string): ClusterRole {
-  return {
-    ...typeOf(ClusterRole),
+  return build(ClusterRole, {
     metadata: { name: selfServiceName(tenant) },
     rules: [
       { apiGroups: ['leasehold.dev'], resources: ['tenants'], resourceNames: [tenant], verbs: SELF_SERVICE_VERBS },
     ],
-  }
+  })
 }
 
 export function selfServiceBinding(tenant: string, name: string, subjects: Subject[]): ClusterRoleBinding {
-  return {
-    ...typeOf(ClusterRoleBinding),
+  return build(ClusterRoleBinding, {
     metadata: { name },
     roleRef: clusterRoleRef(selfServiceName(tenant)),
     subjects,
-  }
+  })
 }
 
 export function selfServiceBindings(tenant: string, owners: readonly Subject[]): ClusterRoleBinding[] {

@@ -7,6 +7,7 @@ import { listedNamespaces, type Tenant, type TenantNamespace } from './schema.ts
 
 /** A namespace that the tenant lists or still has. */
 export interface Site extends Claimant {
+  name: string
   /** Its entry in the spec and that entry's index. Undefined once it is no longer listed. */
   listing: { entry: TenantNamespace; index: number } | undefined
   /** Observed as ours, and not being deleted. */
@@ -14,11 +15,19 @@ export interface Site extends Claimant {
   audited: boolean
 }
 
-function site(observed: ObjectSet, name: string, audited: boolean): Omit<Site, 'listing' | 'asks'> {
+function site(
+  observed: ObjectSet,
+  name: string,
+  audited: boolean,
+  listing?: Site['listing'],
+  asks?: Site['asks'],
+): Site {
   const namespace = observed.get(Namespace, name)
   const stored = namespace && !isTerminating(namespace) ? namespace : undefined
   return {
     name,
+    listing,
+    asks,
     stored,
     audited,
     guarded: stored !== undefined && !audited,
@@ -37,16 +46,12 @@ export function sitesOf(tenant: Tenant, observed: ObjectSet, findings: Findings)
     }
     const asks = findings.attempt(() => quotaResources(entry.quota, [...path, 'quota'])) ?? {}
     const audited = (entry.enforcement ?? tenant.spec.enforcement) === 'Audit'
-    listed.set(entry.name, { ...site(observed, entry.name, audited), listing: { entry, index }, asks })
+    listed.set(entry.name, site(observed, entry.name, audited, { entry, index }, asks))
   }
   const unlisted = observed
     .list(Namespace)
     .filter(({ metadata }) => !listed.has(metadata.name))
     .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
-    .map(({ metadata }) => ({
-      ...site(observed, metadata.name, metadata.annotations?.[WARN_ANNOTATION] === '*'),
-      listing: undefined,
-      asks: undefined,
-    }))
+    .map(({ metadata }) => site(observed, metadata.name, metadata.annotations?.[WARN_ANNOTATION] === '*'))
   return [...listed.values(), ...unlisted]
 }

@@ -3,6 +3,7 @@ import {
   describe,
   isApplied,
   type KubeObject,
+  merged,
   type Namespace,
   type ObjectSet,
   PriorityClass,
@@ -59,15 +60,15 @@ function forbiddenLabels({ spec }: Tier): string[] {
 function namespaceFor({ name, listing, audited }: Site, work: Work): Namespace {
   const { tier, findings } = work
   const path = ['spec', 'namespaces', listing?.index ?? 0]
-  const labels = {
-    ...work.labels,
-    ...extraMetadata(listing?.entry.labels, [...path, 'labels'], forbiddenLabels(tier), findings),
-  }
-  const annotations = {
-    ...work.annotations,
-    ...extraMetadata(listing?.entry.annotations, [...path, 'annotations'], [], findings),
-  }
-  const thawed = namespace({ name, tier, audited, labels, annotations })
+  const labels = extraMetadata(listing?.entry.labels, [...path, 'labels'], forbiddenLabels(tier), findings)
+  const annotations = extraMetadata(listing?.entry.annotations, [...path, 'annotations'], [], findings)
+  const thawed = namespace({
+    name,
+    tier,
+    audited,
+    labels: [work.labels, labels],
+    annotations: [work.annotations, annotations],
+  })
   return work.frozenAccounts === undefined ? thawed : freeze(thawed, work.frozenAccounts)
 }
 
@@ -105,7 +106,7 @@ export function sync({
   const { spec, metadata } = tenant
   const tier = related.require(Tier, spec.tier, ['spec', 'tier'])
   const { limits, budget: tierBudget } = resolved(tier)
-  const budget = spec.quota ? { ...tierBudget, ...quotaResources(spec.quota, ['spec', 'quota']) } : tierBudget
+  const budget = spec.quota ? merged(tierBudget, quotaResources(spec.quota, ['spec', 'quota'])) : tierBudget
   const findings = new Findings()
   const sites = sitesOf(tenant, observed, findings)
   const owned = sites.filter((site) => site.stored)
@@ -135,10 +136,10 @@ export function sync({
     limits,
     grants: grantsFor(byRole, tier.spec),
     labels: extraMetadata(spec.namespaceLabels, ['spec', 'namespaceLabels'], forbiddenLabels(tier), findings),
-    annotations: {
-      ...extraMetadata(spec.namespaceAnnotations, ['spec', 'namespaceAnnotations'], [], findings),
-      ...ruleAnnotations(rules),
-    },
+    annotations: Object.assign(
+      ruleAnnotations(rules),
+      extraMetadata(spec.namespaceAnnotations, ['spec', 'namespaceAnnotations'], [], findings),
+    ),
     frozenAccounts: spec.frozen
       ? frozenAccounts(
           members,
@@ -162,6 +163,6 @@ export function sync({
       ...placeBindings(bindings, observed.get(ClusterRole, role.metadata.name) !== undefined, observed, findings),
     )
   }
-  const { children, discard } = work
-  return { ...tenantStatus({ tenant, tier: tier.spec, sites, division, findings, now }), children, discard }
+  const { state, status } = tenantStatus({ tenant, tier: tier.spec, sites, division, findings, now })
+  return { state, status, children: work.children, discard: work.discard }
 }

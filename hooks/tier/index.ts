@@ -1,4 +1,5 @@
 import {
+  build,
   ClusterRole,
   ClusterRoleBinding,
   clusterRoleRef,
@@ -11,7 +12,6 @@ import {
   reconciling,
   splitSubjects,
   subjectOf,
-  typeOf,
 } from 'leasehold/sdk'
 import { JOIN_VERB, joinPolicy, joinRole } from './join.ts'
 import { resolveTier } from './resolve.ts'
@@ -53,7 +53,7 @@ export const tierHook = defineHook({
     }
     const groups = parent.spec.personal.groups.map((group) => subjectOf({ kind: 'Group', name: group }))
     const subjects = splitSubjects(name, groups)[0]?.subjects
-    const binding = { ...typeOf(ClusterRoleBinding), metadata: { name }, roleRef: clusterRoleRef(name), subjects }
+    const binding = build(ClusterRoleBinding, { metadata: { name }, roleRef: clusterRoleRef(name), subjects })
     const stored = observed.get(ClusterRoleBinding, name)
     return {
       state: hasSubjects(stored, subjects)

@@ -1,4 +1,4 @@
-import { type AdmissionPolicy, ClusterRole, typeOf } from 'leasehold/sdk'
+import { type AdmissionPolicy, build, ClusterRole } from 'leasehold/sdk'
 import { PERSONAL_NAME_VARIABLES } from './personal-name.ts'
 
 export const JOIN_VERB = 'join'
@@ -7,14 +7,13 @@ export const JOIN_VERB = 'join'
 export const ADMINISTERS_TENANTS = "authorizer.group('leasehold.dev').resource('tenants').check('update').allowed()"
 
 export function joinRole(tier: string): ClusterRole {
-  return {
-    ...typeOf(ClusterRole),
+  return build(ClusterRole, {
     metadata: { name: `leasehold-join:${tier}` },
     rules: [
       { apiGroups: ['leasehold.dev'], resources: ['tenants'], verbs: ['create'] },
       { apiGroups: ['leasehold.dev'], resources: ['tiers'], resourceNames: [tier], verbs: ['get', JOIN_VERB] },
     ],
-  }
+  })
 }
 
 const OPEN_FIELDS = ['tier', 'members']

@@ -1,5 +1,5 @@
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js'
-import { apiGroup, ClusterRole, type Hook, type Kind, prerequisites, typeOf } from 'leasehold/sdk'
+import { apiGroup, build, ClusterRole, type Hook, type Kind } from 'leasehold/sdk'
 
 export const CONTROLLER_ROLE = 'leasehold-controller'
 const AGGREGATE = { 'leasehold.dev/aggregate-to-controller': 'true' }
@@ -10,13 +10,13 @@ function rule(kind: Kind, verbs: string[], subresource = ''): PolicyRule {
 }
 
 function part(name: string, rules: PolicyRule[]): ClusterRole {
-  return { ...typeOf(ClusterRole), metadata: { name, labels: AGGREGATE }, rules }
+  return build(ClusterRole, { metadata: { name, labels: AGGREGATE }, rules })
 }
 
 /** What Metacontroller needs to serve one hook. */
 export function hookRole(hook: Hook): ClusterRole {
   const { children, related = [], rights = [] } = hook.behaviour
-  const watched = new Set([...prerequisites(hook), ...related].map(({ kind }) => kind))
+  const watched = new Set([...hook.prerequisites, ...related].map(({ kind }) => kind))
   return part(`${hook.installName}-controller`, [
     rule(hook.parent, ['get', ...WATCH, 'update']),
     rule(hook.parent, ['update'], '/status'),
@@ -30,11 +30,10 @@ export function hookRole(hook: Hook): ClusterRole {
 
 /** The role to bind to Metacontroller, which gathers each installed hook's part, and the part that all hooks share. */
 export const controllerRoles: ClusterRole[] = [
-  {
-    ...typeOf(ClusterRole),
+  build(ClusterRole, {
     metadata: { name: CONTROLLER_ROLE },
     aggregationRule: { clusterRoleSelectors: [{ matchLabels: AGGREGATE }] },
-  },
+  }),
   part(`${CONTROLLER_ROLE}-base`, [
     {
       apiGroups: ['metacontroller.k8s.io'],

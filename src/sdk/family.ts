@@ -4,7 +4,7 @@ import type { ChildRule, Hook } from './hook.ts'
 import { KEEPER_NAME, keeperOf, keeperReference } from './keeping.ts'
 import { PriorityClass } from './kinds.ts'
 import { ObjectSet } from './object-set.ts'
-import { describe, isKind, isTerminating, type KubeObject } from './objects.ts'
+import { describe, isKind, isTerminating, type KubeObject, merged } from './objects.ts'
 import { type HookRequest, objectsIn } from './protocol.ts'
 
 export interface Assembly {
@@ -102,9 +102,11 @@ export class Family {
     const rule = this.#ruleFor(child)
     if (!rule) throw new Error(`the hook returned ${describe(child)}, which is not of one of its child kinds`)
     const { name, namespace } = this.#parent.metadata
-    const metadata = { ...child.metadata, labels: { ...child.metadata.labels, [this.#hook.label]: name } }
+    const labels: Record<string, string> = merged(child.metadata.labels, undefined)
+    labels[this.#hook.label] = name
+    const metadata = merged(child.metadata, { labels })
     if (namespace && rule.kind.namespaced) metadata.namespace ??= namespace
-    const marked = { ...child, metadata }
+    const marked = merged(child, { metadata })
     const observed = this.observed.match(marked)
     // Were the whole map to leave the response, dynamic-apply would remove other people's annotations with ours.
     if (observed?.metadata.annotations?.[LAST_APPLIED]?.includes('"annotations":')) metadata.annotations ??= {}

@@ -3,6 +3,8 @@ import type { PolicyRule } from 'kubernetes-types/rbac/v1.js'
 import type { AdmissionPolicy } from './admission.ts'
 import type { State } from './conditions.ts'
 import { type CustomKind, defineKind, type KindDefinition, type Resource } from './custom-kind.ts'
+import { KEEPER_NAME } from './keeping.ts'
+import { PriorityClass, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } from './kinds.ts'
 import type { ObjectSet } from './object-set.ts'
 import { apiGroup, type Kind, type KubeObject } from './objects.ts'
 import type { Selection } from './protocol.ts'
@@ -97,7 +99,8 @@ export interface Hook<Spec = unknown, Status = unknown> {
   parent: CustomKind<Spec, Status>
   statusSchema: TObject | undefined
   behaviour: HookBehaviour<Spec, Status>
-  takeoverPolicies: AdmissionPolicy[]
+  /** What must exist before it makes a child. */
+  prerequisites: { kind: Kind; names: string[] }[]
   /** Every admission policy that is installed with it. */
   policies: AdmissionPolicy[]
 }
@@ -112,6 +115,16 @@ export function defineHook<Spec extends TObject, Status extends TObject>(
   const installName = `${group.split('.')[0]}-${name}`
   const label = `${group}/${name}`
   const takeover = takeoverPolicies({ parent, label, prefix: installName, children: definition.children })
+  const policies = [...takeover, ...(definition.policies ?? [])]
+  // A hook's own policies are too large to send with every request, so their bindings stand for them.
+  const prerequisites = [
+    { kind: PriorityClass, names: definition.children.some((child) => child.keep) ? [KEEPER_NAME] : [] },
+    { kind: ValidatingAdmissionPolicy, names: takeover.map((policy) => policy.name) },
+    {
+      kind: ValidatingAdmissionPolicyBinding,
+      names: policies.filter(({ action }) => action !== 'Warn').map((policy) => policy.name),
+    },
+  ]
   return {
     name,
     installName,
@@ -119,7 +132,7 @@ export function defineHook<Spec extends TObject, Status extends TObject>(
     parent,
     statusSchema: definition.status,
     behaviour: definition,
-    takeoverPolicies: takeover,
-    policies: [...takeover, ...(definition.policies ?? [])],
+    prerequisites: prerequisites.filter(({ names }) => names.length > 0),
+    policies,
   }
 }

@@ -1,15 +1,11 @@
 import { describe, isKind, type Kind, type KubeObject } from './objects.ts'
 import { type FieldPath, Stall } from './stall.ts'
 
-const NO_OBJECTS: ReadonlyMap<string, KubeObject> = new Map()
-
-function keyOf(name: string, namespace: string | undefined): string {
-  return namespace ? `${namespace}/${name}` : name
-}
-
 /** Typed look-up by each object's own kind, namespace and name, so hook versions v1 and v2 read alike. */
 export class ObjectSet {
-  readonly #byKind = new Map<string, Map<string, KubeObject>>()
+  readonly #all: KubeObject[] = []
+  /** By namespace, then name. Building one key from the parts would cost more than the rest of a sync. */
+  readonly #namesakes = new Map<string, Map<string, KubeObject[]>>()
   readonly #defaultNamespace: string | undefined
 
   constructor(objects: Iterable<KubeObject> = [], defaultNamespace?: string) {
@@ -18,21 +14,22 @@ export class ObjectSet {
   }
 
   add(object: KubeObject): void {
-    const key = keyOf(object.metadata.name, object.metadata.namespace)
-    const sameKind = this.#byKind.get(object.kind) ?? new Map<string, KubeObject>()
-    // Two API groups rarely share a kind's name, so only then does the key carry the group.
-    const clash = sameKind.has(key) && sameKind.get(key)?.apiVersion !== object.apiVersion
-    this.#byKind.set(object.kind, sameKind.set(clash ? `${key} ${object.apiVersion}` : key, object))
+    const { name, namespace = '' } = object.metadata
+    const byName = this.#namesakes.get(namespace) ?? new Map<string, KubeObject[]>()
+    const namesakes = byName.get(name)
+    if (namesakes) namesakes.push(object)
+    else this.#namesakes.set(namespace, byName.set(name, [object]))
+    this.#all.push(object)
   }
 
   /** The member with the same identity as `object`. */
   match({ apiVersion, kind, metadata }: KubeObject): KubeObject | undefined {
-    return this.#find(apiVersion, kind, keyOf(metadata.name, metadata.namespace))
+    return this.#find(apiVersion, kind, metadata.name, metadata.namespace)
   }
 
   /** The namespace defaults to the parent's. */
   get<T extends KubeObject>(kind: Kind<T>, name: string, namespace = this.#defaultNamespace): T | undefined {
-    const object = this.#find(kind.apiVersion, kind.kind, keyOf(name, kind.namespaced ? namespace : undefined))
+    const object = this.#find(kind.apiVersion, kind.kind, name, kind.namespaced ? namespace : undefined)
     return object && read(kind, object)
   }
 
@@ -44,17 +41,12 @@ export class ObjectSet {
   }
 
   list<T extends KubeObject>(kind: Kind<T>): T[] {
-    const objects: T[] = []
-    for (const object of (this.#byKind.get(kind.kind) ?? NO_OBJECTS).values()) {
-      if (isKind(kind, object)) objects.push(read(kind, object))
-    }
-    return objects
+    return this.#all.filter((object) => isKind(kind, object)).map((object) => read(kind, object))
   }
 
-  #find(apiVersion: string, kind: string, key: string): KubeObject | undefined {
-    const sameKind = this.#byKind.get(kind) ?? NO_OBJECTS
-    const object = sameKind.get(key)
-    return !object || object.apiVersion === apiVersion ? object : sameKind.get(`${key} ${apiVersion}`)
+  #find(apiVersion: string, kind: string, name: string, namespace = ''): KubeObject | undefined {
+    const namesakes = this.#namesakes.get(namespace)?.get(name)
+    return namesakes?.find((object) => object.kind === kind && object.apiVersion === apiVersion)
   }
 }
 

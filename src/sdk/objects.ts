@@ -42,6 +42,16 @@ export function typeOf({ apiVersion, kind }: Kind): Pick<KubeObject, 'apiVersion
   return { apiVersion, kind }
 }
 
+/** A new object of this kind. */
+export function build<T extends KubeObject>(kind: Kind<T>, fields: Omit<NoInfer<T>, 'apiVersion' | 'kind'>): T {
+  return Object.assign(typeOf(kind), fields) as T
+}
+
+/** `{ ...base, ...over }`. On Node 20 that syntax is many times slower when `over` brings new keys. */
+export function merged<A extends object, B extends object>(base: A | undefined, over: B | undefined): A & B {
+  return Object.assign({}, base, over)
+}
+
 /** How messages name an object: `ResourceQuota payments/leasehold`. */
 export function describe({ kind, metadata: { namespace, name } }: Omit<KubeObject, 'apiVersion'>): string {
   return namespace ? `${kind} ${namespace}/${name}` : `${kind} ${name}`

@@ -1,29 +1,11 @@
 import type { Hook } from './hook.ts'
-import { KEEPER_NAME } from './keeping.ts'
-import { PriorityClass, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } from './kinds.ts'
 import { ObjectSet } from './object-set.ts'
-import { describe, isTerminating, type Kind, type KubeObject } from './objects.ts'
+import { describe, isTerminating, type KubeObject } from './objects.ts'
 import { type CustomizeResponse, type HookRequest, objectsIn } from './protocol.ts'
 import { Stall } from './stall.ts'
 
 /** The API server starts to enforce a policy up to a second after storing it, and its timestamp is rounded down. */
 export const POLICY_WARM_UP_SECONDS = 3
-
-interface Prerequisite {
-  kind: Kind
-  names: string[]
-}
-
-/** What must exist before a hook makes a child. A hook's own policies are too large to send with every request. */
-export function prerequisites(hook: Hook): Prerequisite[] {
-  const enforced = hook.policies.filter((policy) => policy.action !== 'Warn')
-  const all = [
-    { kind: PriorityClass, names: hook.behaviour.children.some((child) => child.keep) ? [KEEPER_NAME] : [] },
-    { kind: ValidatingAdmissionPolicy, names: hook.takeoverPolicies.map((policy) => policy.name) },
-    { kind: ValidatingAdmissionPolicyBinding, names: enforced.map((policy) => policy.name) },
-  ]
-  return all.filter(({ names }) => names.length > 0)
-}
 
 function isWarmingUp({ metadata }: KubeObject, now: Date): boolean {
   if (!metadata.creationTimestamp) return false
@@ -33,7 +15,7 @@ function isWarmingUp({ metadata }: KubeObject, now: Date): boolean {
 
 export function missingPrerequisites(hook: Hook, related: ObjectSet, now: Date): string[] {
   const missing: string[] = []
-  for (const { kind, names } of prerequisites(hook)) {
+  for (const { kind, names } of hook.prerequisites) {
     for (const name of names) {
       const object = related.get(kind, name)
       if (!object || isWarmingUp(object, now)) missing.push(describe({ kind: kind.kind, metadata: { name } }))
@@ -46,7 +28,7 @@ export function missingPrerequisites(hook: Hook, related: ObjectSet, now: Date):
 export function standIns(hook: Hook): KubeObject[] {
   const uid = '00000000-0000-0000-0000-000000000000'
   return [
-    ...prerequisites(hook).flatMap(({ kind: { apiVersion, kind }, names }) =>
+    ...hook.prerequisites.flatMap(({ kind: { apiVersion, kind }, names }) =>
       names.map((name) => ({ apiVersion, kind, metadata: { name, uid } })),
     ),
     ...(hook.behaviour.related ?? []).flatMap(({ kind }) => kind.shipped ?? []),
@@ -75,7 +57,7 @@ function selections(hook: Hook, parent: KubeObject) {
 }
 
 export function customize(hook: Hook, parent: KubeObject): CustomizeResponse {
-  const wanted = [...prerequisites(hook), ...selections(hook, parent)]
+  const wanted = [...hook.prerequisites, ...selections(hook, parent)]
   return {
     relatedResources: wanted.map(({ kind, ...selection }) => ({
       apiVersion: kind.apiVersion,

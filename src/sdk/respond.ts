@@ -5,7 +5,7 @@ import type { FinalizeResult, Hook } from './hook.ts'
 import { KEEPER_NAME } from './keeping.ts'
 import { DNS_LABEL_PATTERN } from './names.ts'
 import type { ObjectSet } from './object-set.ts'
-import { describe, isTerminating, type KubeObject, listSome } from './objects.ts'
+import { describe, isTerminating, type KubeObject, listSome, merged } from './objects.ts'
 import type { HookRequest, HookResponse } from './protocol.ts'
 import { missingPrerequisites, POLICY_WARM_UP_SECONDS, relatedObjects } from './related.ts'
 import { Stall } from './stall.ts'
@@ -58,7 +58,7 @@ function readParent({ hook, parent, family }: Call): Resource<unknown> {
 function statusOf({ parent, now }: Call, state: State, fields: unknown): HookResponse['status'] {
   const generation = parent.metadata.generation ?? 1
   const conditions = conditionsFor(state, parent.status, generation, now)
-  return { ...(fields as object), conditions, observedGeneration: generation }
+  return merged(fields as Record<string, unknown>, { conditions, observedGeneration: generation })
 }
 
 function overPrevious({ parent }: Call, fields: unknown): object {

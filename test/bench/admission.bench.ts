@@ -36,7 +36,10 @@ const TIERS = {
 function typicalPod(namespace: string) {
   const env = Array.from({ length: 6 }, (_, index) => ({ name: `SETTING_${index}`, value: 'value' }))
   const main = { env, ports: [{ containerPort: 8080 }], readinessProbe: { httpGet: { path: '/', port: 8080 } } }
-  const spec = { nodeSelector: { pool: 'shared' }, containers: [container(main), container({ name: 'proxy', image: 'nginx:1' })] }
+  const spec = {
+    nodeSelector: { pool: 'shared' },
+    containers: [container(main), container({ name: 'proxy', image: 'nginx:1' })],
+  }
   return pod(namespace, spec, {}, { name: undefined, generateName: 'web-', labels: { app: 'web' } })
 }
 
@@ -48,7 +51,10 @@ const objects = manifestObjects(hooks, DEFAULT_HOOK_URL)
 const bindings = objects.filter(({ kind }) => kind === ValidatingAdmissionPolicyBinding.kind)
 await install(plane, objects)
 for (const [name, related] of Object.entries(TIERS)) {
-  await applyAll(plane, render(tenantHook, tenant(name.concat('-tier'), { tier: name }), { now: new Date(), related: [related] }).children)
+  await applyAll(
+    plane,
+    render(tenantHook, tenant(name.concat('-tier'), { tier: name }), { now: new Date(), related: [related] }).children,
+  )
 }
 
 async function switchPolicies(on: boolean) {
@@ -61,7 +67,11 @@ async function switchPolicies(on: boolean) {
 
 async function secondsSpent(): Promise<number> {
   const metrics = await text(await plane.client.stream({ path: '/metrics' }))
-  return Number(/^apiserver_request_duration_seconds_sum\{.*dry_run="",.*resource="pods",.*subresource="",verb="POST".*\} (.*)/m.exec(metrics)?.[1] ?? 0)
+  return Number(
+    /^apiserver_request_duration_seconds_sum\{.*dry_run="",.*resource="pods",.*subresource="",verb="POST".*\} (.*)/m.exec(
+      metrics,
+    )?.[1] ?? 0,
+  )
 }
 
 async function millisecondsPerPod(namespace: string): Promise<number> {
@@ -83,7 +93,12 @@ await plane.stop()
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] as number
 const percent = (ratio: number) => `${Math.round(ratio * 100)}%`
-const rows = times.map(({ name, on, off }) => ({ name, on, off, added: on.map((time, round) => time / (off[round] as number) - 1) }))
+const rows = times.map(({ name, on, off }) => ({
+  name,
+  on,
+  off,
+  added: on.map((time, round) => time / (off[round] as number) - 1),
+}))
 console.table(
   rows.map(({ name, on, off, added }) => ({
     Tier: name,

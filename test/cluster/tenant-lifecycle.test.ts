@@ -1,9 +1,20 @@
 import { join } from 'node:path'
-import { LAST_APPLIED, LimitRange, Namespace, NetworkPolicy, ResourceQuota, RoleBinding } from 'leasehold/sdk'
+import fc from 'fast-check'
+import {
+  canonicalQuantity,
+  compareQuantities,
+  LAST_APPLIED,
+  LimitRange,
+  Namespace,
+  NetworkPolicy,
+  ResourceQuota,
+  RoleBinding,
+} from 'leasehold/sdk'
 import t from 'tap'
 import { Tenant, tenantHook } from '../../hooks/tenant/index.ts'
 import { Tier } from '../../hooks/tier/index.ts'
 import { Workspace, workspaceHook } from '../../hooks/workspace/index.ts'
+import { quantityText } from '../support/arbitraries.ts'
 import { needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
 import { ROOT, until } from '../support/programs.ts'
 import {
@@ -65,6 +76,26 @@ for (const strategy of STRATEGIES) {
       const namespaces = [{ name: 'odd-a' }, { name: 'odd-b' }, { name: 'odd-c', quota: { 'count/jobs.batch': 5 } }]
       await readyTenant(cluster, tenant('odd', { tier: 'odd', namespaces }))
       t.same(await cluster.writesDuringResyncs(tenantHook, { name: 'odd' }, 3), [])
+    })
+
+    await t.test('the API server stores our quantities unchanged, and reads them as we do', async (t) => {
+      const storedAs = async (amounts: string[]) => {
+        const limits = amounts.map((cpu, index) => ({ type: `example.com/t${index}`, max: { cpu } }))
+        const range = object('v1', 'LimitRange', 'default', { spec: { limits } })
+        return (await client.create(LimitRange, range, { dryRun: true })).spec?.limits.map(
+          ({ max }) => max?.cpu,
+        ) as string[]
+      }
+      const given = fc
+        .sample(quantityText, { seed: 1, numRuns: 500 })
+        .filter((text) => compareQuantities(text, '7Ei') < 0)
+      const canonical = given.map(canonicalQuantity)
+      t.strictSame(await storedAs(canonical), canonical)
+      const theirs = await storedAs(given)
+      t.same(
+        given.filter((text, index) => compareQuantities(text, theirs[index] as string) !== 0),
+        [],
+      )
     })
 
     await t.test('a deleted or edited guard is put back', async (t) => {

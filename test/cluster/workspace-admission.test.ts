@@ -5,11 +5,24 @@ import t from 'tap'
 import { parse, parseAllDocuments } from 'yaml'
 import { Tenant } from '../../hooks/tenant/index.ts'
 import { requestPatch, Workspace, WorkspaceClass, workspaceHook } from '../../hooks/workspace/index.ts'
-import { CONTROLLER, type Cluster, needsCluster, startCluster } from '../support/cluster.ts'
+import { type Cluster, CONTROLLER, needsCluster, startCluster } from '../support/cluster.ts'
 import { ROOT, until } from '../support/programs.ts'
-import { API_VERSION, classOf, gitProject, needsDevfiles, registryDevfiles, tools, workspaceOf } from '../support/workspaces.ts'
+import {
+  API_VERSION,
+  classOf,
+  gitProject,
+  needsDevfiles,
+  registryDevfiles,
+  tools,
+  workspaceOf,
+} from '../support/workspaces.ts'
 
-const tenantOf = (name: string, tier = 'default') => ({ apiVersion: API_VERSION, kind: 'Tenant', metadata: { name }, spec: { tier } })
+const tenantOf = (name: string, tier = 'default') => ({
+  apiVersion: API_VERSION,
+  kind: 'Tenant',
+  metadata: { name },
+  spec: { tier },
+})
 
 /** The size of the live values that etcd holds for a namespace's workspaces, claims and pods. */
 async function storedBytes({ etcd }: Cluster, namespace: string): Promise<number> {
@@ -39,7 +52,10 @@ t.test('what the API server makes of our pods', needsCluster(), async (t) => {
       const { stall, children } = render(workspaceHook as any, stored, { now: new Date() })
       const refusals = await Promise.all(
         workspaceHook.behaviour.children.map(({ kind }, index) =>
-          cluster.as(CONTROLLER).apply(kind, children[index] as any, { dryRun: true }).then(() => '', String),
+          cluster
+            .as(CONTROLLER)
+            .apply(kind, children[index] as any, { dryRun: true })
+            .then(() => '', String),
         ),
       )
       t.same([stall?.message ?? '', ...refusals, stored.spec.devfile], ['', '', '', given.spec.devfile], basename(file))
@@ -78,9 +94,17 @@ t.test('what the API server makes of our pods', needsCluster(), async (t) => {
     await client.create(Workspace, workspaceOf(ref.name, { class: 'sudo' }, ref.namespace))
     const { spec } = await until('the pod', () => client.find(Pod, ref))
     t.match(spec, { hostUsers: false, securityContext: { runAsUser: 0 } })
-    const unconfined = { apiVersion: 'v1', kind: 'Pod', metadata: { ...ref, name: 'real-root' }, spec: { ...spec, hostUsers: true } }
+    const unconfined = {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { ...ref, name: 'real-root' },
+      spec: { ...spec, hostUsers: true },
+    }
     await t.rejects(client.create(Pod, unconfined), /hostUsers/)
-    await t.rejects(client.create(WorkspaceClass, classOf('real-root', { user: { uid: 0 } })), /only with userNamespace/)
+    await t.rejects(
+      client.create(WorkspaceClass, classOf('real-root', { user: { uid: 0 } })),
+      /only with userNamespace/,
+    )
   })
 
   await t.test('the example class for a company network is admitted', async (t) => {

@@ -42,7 +42,12 @@ function handle(cluster: Cluster, name: string) {
     },
     patchStatus(kind: any, target: object, status: object) {
       const path = `${pathOf(kind, target)}/status`
-      return cluster.client.request({ method: 'PATCH', path, body: { status }, contentType: 'application/merge-patch+json' })
+      return cluster.client.request({
+        method: 'PATCH',
+        path,
+        body: { status },
+        contentType: 'application/merge-patch+json',
+      })
     },
   }
   return it
@@ -54,7 +59,11 @@ for (const strategy of STRATEGIES) {
     t.teardown(cluster.stop)
     const { client } = cluster
     await cluster.apply(example('tenant'))
-    await client.patch(Tier, { name: 'default' }, { spec: { quota: { 'requests.storage': '1Ti' }, rules: { workspaceClasses: ['*'], storageClasses: ['*'] } } })
+    await client.patch(
+      Tier,
+      { name: 'default' },
+      { spec: { quota: { 'requests.storage': '1Ti' }, rules: { workspaceClasses: ['*'], storageClasses: ['*'] } } },
+    )
     await cluster.reaches(Tenant, { name: 'payments' })
 
     await t.test('the example becomes Ready, and is then left alone', async (t) => {
@@ -109,7 +118,10 @@ for (const strategy of STRATEGIES) {
 
       await it.edit({ devfile: { components: [tools({ memoryLimit: 'lots' })] } })
       const { status } = await it.reaches('InvalidDevfile')
-      t.match(status, { phase: 'Running', conditions: [{ message: /^spec.devfile.components\[0].container.memoryLimit/ }] })
+      t.match(status, {
+        phase: 'Running',
+        conditions: [{ message: /^spec.devfile.components\[0].container.memoryLimit/ }],
+      })
       await client.delete(WorkspaceClass, { name: 'passing' })
       await it.reaches('WorkspaceClassNotFound')
       t.same(await cluster.writesDuringResyncs(workspaceHook, it.ref, 3), [])
@@ -132,7 +144,7 @@ for (const strategy of STRATEGIES) {
       const storageClass = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', provisioner: 'example.com/none' }
       await cluster.apply(
         { ...storageClass, metadata: { name: 'elastic' }, allowVolumeExpansion: true },
-classOf('elastic', { storage: { storageClassName: 'elastic' } }),
+        classOf('elastic', { storage: { storageClassName: 'elastic' } }),
         {
           apiVersion: 'v1',
           kind: 'PersistentVolume',

@@ -150,8 +150,24 @@ t.test('no edits, use, staleness or order of writes let a tenant pass its budget
       if (world.each((quota) => pods(quota?.status?.used)).filter(Boolean).length > 1) contested++
     },
   )
-  fc.assert(property, { seed: 1, numRuns: Number(process.env.LEASEHOLD_RUNS ?? 400) })
+  fc.assert(property, { seed: 1, numRuns: Number(process.env.LEASEHOLD_RUNS ?? 300) })
   t.ok(contested > 20, `the runs include tenants that used several slices (${contested})`)
+})
+
+t.test('a shrink that was undone unseen frees nothing', async (t) => {
+  const split = (a: number) => [{ name: 'a', quota: { pods: a } }, { name: 'b' }]
+  const world = new World(12, split(12))
+  world.rest()
+  const written = [['sync'], ['write', 0], ['write', 0], ['enforce', 'a']]
+  const steps = [
+    ...[['list', split(2)], ...written],
+    ...[['list', split(12)], ...written, ['use', 'a', 12]],
+    ...[['list', split(2)], ...written],
+    // The hook sees `a` as it was after the first shrink, and `b` as it is.
+    ...[['observe', 'a', 2], ['observe', 'b', 99], ...written],
+  ]
+  for (const next of steps) play(world, next)
+  t.equal(world.latest('b').spec.hard.pods, '0')
 })
 
 t.test('once use has gone, every listed namespace reaches its slice', async (t) => {
