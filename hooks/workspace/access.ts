@@ -1,11 +1,8 @@
 import { type Pod, Stall } from 'leasehold/sdk'
 import { Commands, shellArgv } from './devfile/commands.ts'
-import { mainOf, readComponents } from './devfile/components.ts'
-import { readEvents } from './devfile/events.ts'
 import { readDevfile } from './devfile/read.ts'
 import { AGENT_CONFIG, AGENT_CONTAINER, type AgentConfig, EDITOR_PORT, TOOLS } from './layout.ts'
 import { ANNOTATIONS, parseRecord } from './lifecycle.ts'
-import { lasting } from './plan.ts'
 import { MAIN_CONTAINER } from './pod.ts'
 import type { Workspace } from './schema.ts'
 
@@ -39,19 +36,6 @@ export function accessOf({ metadata: { annotations = {} }, spec }: Pod): Access 
 /** To exec in the main container: an SSH server on standard input and output, which admits this one key. */
 export function sshCommand(publicKey: string): string[] {
   return [`${TOOLS}/serve-ssh`, publicKey.trim()]
-}
-
-/** The name of the container that people work in. Undefined when the class's default image is used. */
-export function mainComponentOf(given: Record<string, unknown>): string | undefined {
-  const devfile = readDevfile(given, [])
-  const events = readEvents(devfile, new Commands(devfile), [])
-  return mainOf(lasting(readComponents(devfile, []).containers, devfile, events))?.name
-}
-
-/** The commands that `resolveCommand` knows. */
-export function commandsOf(workspace: Workspace): { id: string; label?: string }[] {
-  const { runnable } = new Commands(readDevfile(workspace.spec.devfile ?? {}, []))
-  return [...runnable.values()].map(({ id, label }) => ({ id, label }))
 }
 
 export type CommandTree =

@@ -28,11 +28,12 @@ function envOf(plan: Plan, component: PlacedContainer, shared: Record<string, st
     DEVWORKSPACE_NAME: name,
     DEVWORKSPACE_NAMESPACE: namespace,
     DEVWORKSPACE_ID: `workspace${uid.replaceAll('-', '').slice(0, 16)}`,
-    DEVWORKSPACE_COMPONENT_NAME: component.name,
-    ...(isMain && { HOME: plan.user.home }),
     ...(isMain && gallery && { EXTENSIONS_GALLERY: JSON.stringify(gallery) }),
     ...shared,
+    ...(isMain && { HOME: plan.user.home }),
     ...envMap(component.container.env),
+    // Last, because the toolbox finds a container's jobs by it.
+    DEVWORKSPACE_COMPONENT_NAME: component.name,
   })
 }
 

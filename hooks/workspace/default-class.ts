@@ -15,7 +15,8 @@ export const DEFAULT_CLASS = {
       image: 'ghcr.io/coder/code-server:4.114.0',
       path: '/usr/lib/code-server',
       // --port, because code-server lets a project's PORT variable overrule --bind-addr.
-      command: `${CODE_SERVER} --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"`,
+      // VSCODE_CLI, or it takes PATH from a login shell, where /etc/profile drops the image's additions.
+      command: `VSCODE_CLI=1 ${CODE_SERVER} --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"`,
       healthPath: '/healthz',
       memory: '1Gi',
       dataDirectory: '.local/share/code-server',

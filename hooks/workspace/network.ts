@@ -36,5 +36,5 @@ export function classEnv({ proxy, env }: ClassSpec): Record<string, string> {
       if (value) Object.assign(variables, { [name]: value, [name.toUpperCase()]: value })
     }
   }
-  return { ...variables, ...env }
+  return { ...variables, ...Object.fromEntries(Object.entries(env ?? {}).sort()) }
 }

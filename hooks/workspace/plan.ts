@@ -57,7 +57,7 @@ function chooseUser(asked: string | undefined, main: PlacedContainer, uid: numbe
 }
 
 /** A container that preStart applies is an init container only, unless a command also runs in it. */
-export function lasting(containers: PlacedContainer[], devfile: Devfile, events: Events): PlacedContainer[] {
+function lasting(containers: PlacedContainer[], devfile: Devfile, events: Events): PlacedContainer[] {
   const applied = new Set(events.preStart.filter(({ script }) => !script).map(({ container }) => container))
   const entered = new Set(devfile.commands?.map(({ exec }) => exec?.component))
   return containers.filter(({ name }) => !applied.has(name) || entered.has(name))

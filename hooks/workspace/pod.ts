@@ -111,7 +111,7 @@ export function podTemplate(plan: Plan): PodTemplate {
     enableServiceLinks: false,
     ...(timeouts.stopSeconds !== 30 && { terminationGracePeriodSeconds: timeouts.stopSeconds }),
     ...(imagePullSecrets.length > 0 && {
-      imagePullSecrets: [...new Set(imagePullSecrets)].map((secret) => ({ name: secret })),
+      imagePullSecrets: [...new Set(imagePullSecrets)].sort().map((secret) => ({ name: secret })),
     }),
     ...(preStart.length > 0 && { initContainers: preStart }),
     containers: [...(agent ? [agent] : []), ...plan.containers.map((component) => builder.lasting(component))],

@@ -42,6 +42,6 @@ export function followProfile(): void {
     watch(PROFILE_ROOT, writeGitConfig)
   } catch (error) {
     // A crowded node can run out of inotify instances.
-    console.log(`a new Git name or email will need a restart: ${error}`)
+    console.error(`a new Git name or email will need a restart: ${error}`)
   }
 }

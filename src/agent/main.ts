@@ -1,7 +1,9 @@
+import { readFileSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AGENT_CONFIG, type AgentConfig, type Problem } from '../../hooks/workspace/layout.ts'
 import { followProfile } from './git-config.ts'
-import { HOME } from './places.ts'
+import { javaTrustStore } from './java.ts'
+import { HOME, JAVA_TRUST, TRUST } from './places.ts'
 import { prepare } from './prepare.ts'
 import { announce, problemOf } from './program.ts'
 import { serveReadiness } from './readiness.ts'
@@ -14,6 +16,7 @@ const USUAL_WAIT_SECONDS = 120
 async function setUp(config: AgentConfig): Promise<void> {
   const declareReady = serveReadiness()
   followProfile()
+  if (config.trust) writeFileSync(JAVA_TRUST, javaTrustStore(readFileSync(`${TRUST}/bundle.crt`, 'utf8')))
   const problems: Problem[] = []
   const take = async (step: Promise<Problem[]>) => {
     for (const problem of await step.catch((error) => [problemOf('SetupFailed', 'setup failed', error)])) {
@@ -34,7 +37,7 @@ async function setUp(config: AgentConfig): Promise<void> {
   announce('Ready')
   await customised
   await reportIfNews(problems)
-  await extensionsStep(config, 'failed').catch(console.log)
+  await extensionsStep(config, 'failed').catch(console.error)
 }
 
 const config: AgentConfig = JSON.parse(process.env[AGENT_CONFIG] ?? 'null')

@@ -11,6 +11,7 @@ export const TRUST = `${SYSTEM_ROOT}/trust`
 export const PROJECTS = `${CLAIM_ROOT}/${CLAIM.projects}`
 export const HOME = `${CLAIM_ROOT}/${CLAIM.home}`
 export const GIT_CONFIG = `${RUN_ROOT}/gitconfig`
+export const JAVA_TRUST = `${RUN_ROOT}/trust.jks`
 export const COMMANDS = `${RUN_ROOT}/commands`
 
 export const profileFile = (key: string) => `${PROFILE_ROOT}/${key}`

@@ -26,7 +26,7 @@ async function ensureHostKey(): Promise<void> {
 function writeScripts(config: AgentConfig): void {
   for (const folder of ['commands', 'queues', 'jobs', 'editors'])
     mkdirSync(`${RUN_ROOT}/${folder}`, { recursive: true })
-  replaceText(SESSION_ENV, sessionScript(config))
+  replaceText(SESSION_ENV, sessionScript(config, process.env))
   if (config.editor) replaceText(`${RUN_ROOT}/editors/${config.main}`, editorScript(config.editor))
   for (const command of config.commands ?? []) {
     for (const [name, text] of Object.entries(commandFiles(command))) writeFileSync(`${COMMANDS}/${name}`, text)
@@ -41,7 +41,7 @@ export async function prepare(config: AgentConfig): Promise<void> {
     mkdirSync(folder, { recursive: true })
   // A file of the user's may be in the way; the kubelet then says so, for that container alone.
   for (const folder of config.folders ?? [])
-    await mkdir(`${CLAIM_ROOT}/${folder}`, { recursive: true }).catch(console.log)
+    await mkdir(`${CLAIM_ROOT}/${folder}`, { recursive: true }).catch(console.error)
   await Promise.all([installToolbox(), ensureHostKey()])
   writeScripts(config)
   writeFileSync(PREPARED, '')

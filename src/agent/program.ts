@@ -27,7 +27,7 @@ export function lastLines(output: string): string {
 }
 
 export function announce(step: string): void {
-  console.log(STEP_PREFIX + redacted(step))
+  console.error(STEP_PREFIX + redacted(step))
 }
 
 export function problemOf(reason: string, what: string, error: unknown): Problem {
@@ -42,12 +42,12 @@ export function run(program: string, args: string[], cwd?: string): Promise<void
     let output = ''
     for (const stream of [child.stdout, child.stderr]) {
       stream.setEncoding('utf8').on('data', (text: string) => {
-        process.stdout.write(redacted(text))
+        process.stderr.write(redacted(text))
         output = (output + text).slice(-KEPT_CHARACTERS)
       })
     }
     child.on('error', reject).on('close', (code, signal) => {
-      if (output && !output.endsWith('\n')) console.log()
+      if (output && !output.endsWith('\n')) console.error()
       if (code === 0) resolve()
       else reject(new Failure(signal ? `ended by ${signal}` : `exit code ${code}`, output))
     })

@@ -27,6 +27,6 @@ export async function reportIfNews(problems: Problem[]): Promise<void> {
   if (problems.every(({ message }) => sent.some((earlier) => earlier.message === message))) return
   replaceText(SENT, JSON.stringify(problems))
   writeFileSync(TERMINATION_LOG, reportText(problems))
-  await new Promise((resolve) => process.stdout.write('', resolve))
+  await new Promise((resolve) => process.stderr.write('', resolve))
   process.exit(0)
 }

@@ -9,7 +9,8 @@ import {
   shellQuote,
   TOOLS,
 } from '../../hooks/workspace/layout.ts'
-import { COMMANDS, GIT_CONFIG, STATE, TOOLBOX, TRUST } from './places.ts'
+import { javaOptions } from './java.ts'
+import { COMMANDS, GIT_CONFIG, JAVA_TRUST, STATE, TOOLBOX, TRUST } from './places.ts'
 
 const BUNDLE_VARIABLES = [
   'SSL_CERT_FILE',
@@ -30,7 +31,8 @@ export function sharedEnv({ trust }: AgentConfig): Record<string, string> {
 }
 
 /** Sourced by the editor, SSH sessions and commands, in whichever shell the image has. */
-export function sessionScript(config: AgentConfig): string {
+export function sessionScript(config: AgentConfig, env: NodeJS.ProcessEnv): string {
+  const java = javaOptions(env, config.trust ? JAVA_TRUST : undefined)
   const fixed = { ...sharedEnv(config), LEASEHOLD_EDITOR: `${SYSTEM_ROOT}/editor`, LEASEHOLD_SESSION: '1' }
   return [
     '[ -z "$LEASEHOLD_SESSION" ] || return 0',
@@ -41,6 +43,7 @@ export function sessionScript(config: AgentConfig): string {
     `export PATH="$PATH:${TOOLBOX}/fallback"`,
     "# Ours stands in when the image's Git is missing, or too old to read GIT_CONFIG_SYSTEM.",
     `git config --system leasehold.session >/dev/null 2>&1 || PATH="${TOOLBOX}/git:$PATH"`,
+    ...(java ? [`export JAVA_TOOL_OPTIONS=${shellQuote(java)}" $JAVA_TOOL_OPTIONS"`] : []),
     ...Object.entries(config.sessionEnv ?? {}).map(([name, value]) => `export ${name}=${shellExpand(value)}`),
     '',
   ].join('\n')

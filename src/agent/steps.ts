@@ -37,7 +37,7 @@ async function oncePerPod(name: string, step: () => Promise<Problem[]>): Promise
     return problems
   }
   const problems: Problem[] = JSON.parse(earlier)
-  for (const { output } of problems) if (output) console.log(output)
+  for (const { output } of problems) if (output) console.error(output)
   return problems
 }
 
@@ -124,8 +124,11 @@ export async function editorStep({ healthPath }: EditorConfig): Promise<Problem[
     const exits = readText(`${RUN_ROOT}/editor-exits`)?.trim().split('\n') ?? []
     if (exits.length >= EDITOR_ATTEMPTS) {
       const output = lastLines(readText(`${RUN_ROOT}/editor-previous.log`) ?? '')
-      console.log(output)
-      return [problemOf('EditorFailed', 'the editor does not start', new Failure(`exit code ${exits.at(-1)}`, output))]
+      console.error(output)
+      const hint = exits.at(-1) === '127' ? ', as when the main image has no glibc' : ''
+      return [
+        problemOf('EditorFailed', 'the editor does not start', new Failure(`exit code ${exits.at(-1)}${hint}`, output)),
+      ]
     }
     await sleep(polls < 100 ? 50 : 500)
   }

@@ -14,6 +14,7 @@ const gitCore = execFileSync('git', ['--exec-path'], { encoding: 'utf8' }).trim(
 
 const git = createServer({ cert: read('git.crt'), key: read('git.key') }, (request, response) => {
   const { pathname, search } = new URL(request.url ?? '', 'https://host')
+  appendFileSync(join(folder, 'requests.log'), `${pathname}\n`)
   if (pathname.endsWith('.zip')) {
     const found = existsSync(join(folder, pathname))
     return response.writeHead(found ? 200 : 404).end(found ? read(pathname) : '')

@@ -30,9 +30,12 @@ const list = <T extends TSchema>(items: T, maxItems = 256) => Optional(Type.Arra
 
 /** YAML reads an unquoted 8080 or true as a number or a boolean, and people mean the text. */
 const Scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()], { expected: 'text, a number or a boolean' })
-const Amount = Type.Union([Type.Number({ minimum: 0, maximum: 1e18 }), Type.String({ pattern: QUANTITY_PATTERN })], {
-  expected: 'a quantity, such as 2, 500m or 4Gi',
-})
+const Amount = Type.Union(
+  [Type.Literal(0), Type.Number({ minimum: 0.001, maximum: 1e18 }), Type.String({ pattern: QUANTITY_PATTERN })],
+  {
+    expected: 'a quantity, such as 2, 500m or 4Gi',
+  },
+)
 const Env = list(
   Type.Object({
     name: Type.String({ pattern: '^[-._a-zA-Z][-._a-zA-Z0-9]*$', expected: "a variable's name" }),
