@@ -2,9 +2,14 @@ import { type Hook, type KubeObject, LAST_APPLIED, standIns, sync, toObjectMaps 
 
 export const NOW = new Date('2030-01-01T12:00:00Z')
 
-/** A hook request from a cluster that has the base install and `related`. */
+function frozen<T>(value: T): T {
+  if (typeof value === 'object' && value) for (const inner of Object.values(Object.freeze(value))) frozen(inner)
+  return value
+}
+
+/** A hook request from a cluster that has the base install and `related`. A hook that changes its input throws. */
 export function requestFor(hook: Hook, parent: any, children: any[] = [], related: any[] = []) {
-  return { parent, children: toObjectMaps(children), related: toObjectMaps([...standIns(hook), ...related]) }
+  return frozen({ parent, children: toObjectMaps(children), related: toObjectMaps([...standIns(hook), ...related]) })
 }
 
 /** A desired child as dynamic-apply stores it, with the status of a healthy one. */
