@@ -58,8 +58,9 @@ function linkLines(links: readonly Link[]): string[] {
   })
 }
 
-function show({ tenants }: Adoption, links: Link[], { impacts }: Preview): void {
+function show({ tenants }: Adoption, links: Link[], { impacts, squeezed }: Preview): void {
   impacts.forEach(showImpact)
+  section("Would break in the tenant's other namespaces:", squeezed)
   for (const plan of tenants.filter(({ entries }) => entries)) {
     const where = editBelongsTo(plan) ? `, in ${editBelongsTo(plan)}` : ''
     section(`To set on ${describe(plan.tenant)}${where}:`, [toYaml({ spec: { namespaces: plan.entries } }).trimEnd()])
@@ -84,8 +85,10 @@ function objections({ tenants }: Adoption, { impacts, squeezed }: Preview, force
         'in the Tenant: that grants access and warns, but holds back the rules, isolation, quota and limits.',
     )
   const remedy =
-    squeezed.length > 0 ? ["Raise the Tenant's quota, or set a quota on the entries in spec.namespaces."] : []
-  return [...inGit, ...outages, ...squeezed, ...remedy]
+    squeezed.length > 0
+      ? ["The other namespaces need their slices: raise the Tenant's quota, or set one on each entry."]
+      : []
+  return [...inGit, ...outages, ...remedy]
 }
 
 function checkArguments(tenant: string | undefined, namespaces: string[], { all, audit, from }: AdoptOptions): void {

@@ -5,6 +5,7 @@ import {
   type TenantNamespace,
   TIER_LABEL,
   tenantHook,
+  WARN_ANNOTATION,
 } from '../../../hooks/tenant/index.ts'
 import {
   type ChildRule,
@@ -83,9 +84,10 @@ function obstacleTo(namespace: Namespace, tenant: Tenant, census: Census, reques
 }
 
 /** Whether the namespace has its Tier's rules already, as after a restore. */
-function keepsItsRules({ metadata: { labels = {} } }: Namespace, { spec }: Tenant, entry: TenantNamespace): boolean {
-  const enforced = 'pod-security.kubernetes.io/enforce' in labels
-  return labels[TIER_LABEL] === spec.tier && (enforced || (entry.enforcement ?? spec.enforcement) === 'Audit')
+function keepsItsRules({ metadata }: Namespace, { spec }: Tenant, entry: TenantNamespace): boolean {
+  const wasAudited = metadata.annotations?.[WARN_ANNOTATION] === '*'
+  const isAudited = (entry.enforcement ?? spec.enforcement) === 'Audit'
+  return metadata.labels?.[TIER_LABEL] === spec.tier && (isAudited || !wasAudited)
 }
 
 /** The listed namespaces that are to be the tenant's. */

@@ -1,6 +1,14 @@
 import type { Subject } from 'kubernetes-types/rbac/v1.js'
 import { TENANT_LABEL, Tenant } from '../../../hooks/tenant/index.ts'
-import { type Binding, describe, isKind, Namespace, PersistentVolumeClaim, RoleBinding } from '../../sdk/index.ts'
+import {
+  type Binding,
+  describe,
+  isKind,
+  type Kind,
+  Namespace,
+  PersistentVolumeClaim,
+  RoleBinding,
+} from '../../sdk/index.ts'
 import type { Client } from '../client.ts'
 import { ignoring } from '../errors.ts'
 import { inParallel } from './collections.ts'
@@ -86,7 +94,7 @@ export async function purge(client: Client, previewed: readonly Leftover[], scop
       previewed.filter((leftover) => !objection(leftover)),
     ),
   )
-  return inParallel(previewed, async (leftover) => {
+  const remove = async (leftover: Leftover): Promise<Purged> => {
     const refusal = objection(leftover) ?? kept.get(leftover.name)
     if (refusal) return { leftover, refusal }
     const { object } = now(leftover) as Leftover
@@ -96,5 +104,11 @@ export async function purge(client: Client, previewed: readonly Leftover[], scop
       () => ({ leftover, refusal: undefined }),
       (error) => ({ leftover, refusal: error.message }),
     )
-  })
+  }
+  // Claims before namespaces, whose deletion would change the versions of the claims in them.
+  const ofKind = (kind: Kind) => previewed.filter(({ object }) => isKind(kind, object))
+  return [
+    ...(await inParallel(ofKind(PersistentVolumeClaim), remove)),
+    ...(await inParallel(ofKind(Namespace), remove)),
+  ]
 }
