@@ -18,9 +18,9 @@ RUN /tmp/toolbox/assemble.sh /opt/toolbox \
   && mv /tmp/toolbox/await-prepared /usr/local/bin/ \
   && rm -r /tmp/toolbox \
   && ln -s /claim/system /leasehold
-COPY --from=build /src/dist/agent.mjs /app/
+COPY --from=build /src/dist/agent.cjs /app/
 USER 1000:0
-ENTRYPOINT ["node", "--max-semi-space-size=1", "--v8-pool-size=1", "/app/agent.mjs"]
+ENTRYPOINT ["node", "--jitless", "--max-semi-space-size=1", "--v8-pool-size=1", "/app/agent.cjs"]
 
 # The bundle needs no node_modules, and this image has no shell or package manager.
 FROM gcr.io/distroless/nodejs24-debian13:nonroot AS server

@@ -23,5 +23,6 @@ await build({
     js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
   },
 })
-// One file, which is all that the agent's image takes.
-await build({ ...common, entryPoints: { agent: 'src/agent/main.ts' }, outExtension: { '.js': '.mjs' } })
+// One file, which is all that the agent's image takes. As a module it would hold 7 MiB more, because importing
+// node:http loads the whole fetch client.
+await build({ ...common, entryPoints: { agent: 'src/agent/main.ts' }, format: 'cjs', outExtension: { '.js': '.cjs' } })

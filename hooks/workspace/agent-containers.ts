@@ -11,6 +11,7 @@ import {
   CLAIM,
   CLAIM_ROOT,
   type EditorConfig,
+  REPORT_BYTES,
   TOOLS,
 } from './layout.ts'
 import {
@@ -31,6 +32,10 @@ import type { Plan } from './plan.ts'
 const LARGEST_CONFIG = 120 * 1024
 /** The limit is for Git, which needs far more than the agent does. */
 const RESOURCES = { requests: { cpu: '10m', memory: '64Mi' }, limits: { memory: '1Gi' } }
+/** The kubelet shares this evenly among the termination messages of a pod's containers. */
+const POD_MESSAGE_BYTES = 12 * 1024
+const MOST_OWN_CONTAINERS = 6
+/** The users that the agent's image has names for. */
 const NAMED_IN_IMAGE = [0, 1000]
 
 const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined)
@@ -42,19 +47,28 @@ function editorConfig({ editor, attributes }: Plan): EditorConfig | undefined {
   return { command, urlPath, healthPath, dataDirectory, installExtension, extensions, settings }
 }
 
+function homeFolder(plan: Plan): string {
+  return mountsOf(plan, plan.main, false).find(({ mountPath }) => mountPath === plan.user.home)?.subPath ?? CLAIM.home
+}
+
 function foldersOf(plan: Plan): string[] {
   const volumes = [...plan.volumes].filter(([name, { ephemeral }]) => name !== PROJECTS_VOLUME && !ephemeral)
   const { home } = plan.user
   const inHome = mountsOf(plan, plan.main, false).filter(({ mountPath }) => mountPath.startsWith(`${home}/`))
+  const folder = homeFolder(plan)
   return [
     ...volumes.map(([name]) => `${CLAIM.volumes}/${name}`),
-    ...inHome.map(({ mountPath }) => CLAIM.home + mountPath.slice(home.length)),
+    ...inHome.map(({ mountPath }) => folder + mountPath.slice(home.length)),
   ]
 }
 
 function configOf(plan: Plan): string {
   const postStart = unlessEmpty(plan.events.postStart)
   const sessionEnv = Object.entries(plan.attributes[ATTRIBUTES.sessionEnv] ?? {})
+  const home = homeFolder(plan)
+  const reportBytes = Math.floor(
+    POD_MESSAGE_BYTES / (plan.containers.length + plan.events.preStart.length + MOST_OWN_CONTAINERS),
+  )
   const config: AgentConfig = {
     main: plan.main.name,
     projects: unlessEmpty(plan.projects),
@@ -64,7 +78,9 @@ function configOf(plan: Plan): string {
     editor: editorConfig(plan),
     sessionEnv: unlessEmpty(sessionEnv) && Object.fromEntries(sessionEnv.map(([name, value]) => [name, String(value)])),
     folders: unlessEmpty(foldersOf(plan)),
+    home: home === CLAIM.home ? undefined : home,
     trust: plan.class.trust && true,
+    reportBytes: reportBytes < REPORT_BYTES ? reportBytes : undefined,
   }
   // Kubernetes would read $(...) and $$ in a value as its own syntax.
   const text = JSON.stringify(config).replaceAll('$', '\\u0024')
@@ -102,7 +118,13 @@ function onlyIdles(plan: Plan, component: PlacedContainer): boolean {
 function needsSourcesFirst(plan: Plan): boolean {
   if (plan.projects.length === 0) return false
   if (plan.events.preStart.length > 0 || folderMount(plan)) return true
-  return plan.containers.some((component) => sourcesOf(plan, component) && !onlyIdles(plan, component))
+  return plan.containers.some((component) => {
+    const root = sourcesOf(plan, component)?.root
+    if (root === undefined) return false
+    // A volume inside a project, such as node_modules, would have the runtime make the project's folder as root.
+    const nested = mountsOf(plan, component, false).some(({ mountPath }) => mountPath.startsWith(`${root}/`))
+    return nested || !onlyIdles(plan, component)
+  })
 }
 
 export interface AgentContainers {
@@ -122,13 +144,14 @@ export function agentContainers(plan: Plan): AgentContainers {
     securityContext: RESTRICTED,
     volumeMounts: [SYSTEM_MOUNT, ...mounts],
   })
-  const homeMount = { name: CLAIM_VOLUME, mountPath: `${CLAIM_ROOT}/${CLAIM.home}`, subPath: CLAIM.home }
+  const homeMount = { name: CLAIM_VOLUME, mountPath: `${CLAIM_ROOT}/${CLAIM.home}`, subPath: homeFolder(plan) }
+  const imagePullPolicy = main.attributes?.[ATTRIBUTES.containerOverrides]?.imagePullPolicy
+  const copyHome = copier('home', main.container.image, [plan.user.home, main.container.image], [homeMount])
   const steps = [
     workspaceClass.trust && copier('trust', workspaceClass.trust.image, [workspaceClass.trust.path]),
     needsSourcesFirst(plan) && { ...base, name: 'leasehold-clone', args: ['clone'] },
     editor?.image && editor.path && copier('editor', editor.image, [editor.path]),
-    (editor || plan.attributes[ATTRIBUTES.user]) &&
-      copier('home', main.container.image, [plan.user.home, main.container.image], [homeMount]),
+    (editor || plan.attributes[ATTRIBUTES.user]) && (imagePullPolicy ? { ...copyHome, imagePullPolicy } : copyHome),
   ].filter((step): step is Container => Boolean(step))
   const preparation = steps.length > 0 ? [{ ...base, name: 'leasehold-tools', args: ['prepare'] }, ...steps] : []
   return {

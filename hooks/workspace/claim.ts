@@ -11,6 +11,7 @@ import { mountPath, PROJECTS_VOLUME } from './devfile/components.ts'
 import { DEVFILE_PATH } from './devfile/faults.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
 import { ANNOTATIONS, claimName, type Intent, parseRecord } from './lifecycle.ts'
+import { sourcesOf } from './mounts.ts'
 import type { Plan } from './plan.ts'
 import type { Workspace } from './schema.ts'
 import { largest } from './sizes.ts'
@@ -20,9 +21,18 @@ export interface Storage {
   size: string
   /** Each devfile volume and where it is first mounted; null when it is ephemeral. Undefined when there is none. */
   volumes: Record<string, string | null> | undefined
+  /** A volume that is mounted right over the home folder or the project. */
+  covering: string | undefined
 }
 
-export function storageOf({ volumes, components, attributes, workspace }: Plan): Storage {
+function coveringVolume(plan: Plan): string | undefined {
+  const places = [plan.user.home, sourcesOf(plan, plan.main)?.source]
+  const mounts = plan.main.container.volumeMounts ?? []
+  return mounts.find(({ name, path }) => name !== PROJECTS_VOLUME && places.includes(mountPath(path || name, [])))?.name
+}
+
+export function storageOf(plan: Plan): Storage {
+  const { volumes, components, attributes, workspace } = plan
   const paths: Record<string, string | null> = {}
   for (const { container } of components.values()) {
     for (const { name, path } of container.volumeMounts ?? []) {
@@ -32,28 +42,34 @@ export function storageOf({ volumes, components, attributes, workspace }: Plan):
   for (const [name, { ephemeral }] of volumes) if (ephemeral) paths[name] = null
   const declared = sumQuantities([...volumes.values()].map(({ size = 0, ephemeral }) => (ephemeral ? 0 : size)))
   const size = largest(declared, workspace.spec.storage, attributes[ATTRIBUTES.hostRequirements]?.storage)
-  return { size: canonicalQuantity(size), volumes: Object.keys(paths).length > 0 ? paths : undefined }
+  return {
+    size: canonicalQuantity(size),
+    volumes: Object.keys(paths).length > 0 ? paths : undefined,
+    covering: coveringVolume(plan),
+  }
+}
+
+function hiding(change: string, remedy: string): Stall {
+  return new Stall('WouldHideFiles', `${change} would hide files; to do it anyway, ${remedy}`, [
+    ...DEVFILE_PATH,
+    'components',
+  ])
 }
 
 /** Throws a Stall when files that the claim holds would seem to be gone. */
-export function refuseHiding(claim: PersistentVolumeClaim, { volumes }: Storage): void {
+export function refuseHiding(claim: PersistentVolumeClaim, { volumes, covering }: Storage): void {
   if (!volumes) return
   const before = { [PROJECTS_VOLUME]: '', ...parseRecord(claim.metadata.annotations?.[ANNOTATIONS.volumes]) }
-  const added = new Map(
-    Object.entries(volumes).flatMap(([name, path]) => (Object.hasOwn(before, name) ? [] : [[path, name]])),
-  )
-  for (const [name, path] of Object.entries(before)) {
-    if (path === null) continue
-    const successor = !Object.hasOwn(volumes, name) && added.get(path)
-    if (volumes[name] !== null && !successor) continue
-    const change = successor
-      ? `replacing the volume "${name}" with "${successor}"`
-      : `making the volume "${name}" ephemeral`
+  const isNew = (name: string) => !Object.hasOwn(before, name)
+  if (covering && isNew(covering)) {
+    throw hiding(`mounting the new volume "${covering}" over home or the project`, 'mount it elsewhere first')
+  }
+  const added = new Map(Object.entries(volumes).flatMap(([name, path]) => (isNew(name) ? [[path, name]] : [])))
+  for (const [name, path] of Object.entries(before).filter(([, kept]) => kept !== null)) {
     const remedy = name === PROJECTS_VOLUME ? 'use a new workspace' : 'remove the volume first, in a change of its own'
-    throw new Stall('WouldHideFiles', `${change} would hide its files; to do it anyway, ${remedy}`, [
-      ...DEVFILE_PATH,
-      'components',
-    ])
+    if (volumes[name] === null) throw hiding(`making the volume "${name}" ephemeral`, remedy)
+    const successor = !Object.hasOwn(volumes, name) && added.get(path)
+    if (successor) throw hiding(`replacing the volume "${name}" with "${successor}"`, remedy)
   }
 }
 

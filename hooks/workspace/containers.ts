@@ -1,7 +1,7 @@
 import type { Container, EnvVar, Lifecycle, SecurityContext } from 'kubernetes-types/core/v1.js'
 import { childName } from 'leasehold/sdk'
 import { shellArgv } from './devfile/commands.ts'
-import type { PlacedContainer } from './devfile/components.ts'
+import { isServer, type PlacedContainer } from './devfile/components.ts'
 import { ATTRIBUTES, type Env } from './devfile/schema.ts'
 import { TOOLS } from './layout.ts'
 import { mountsOf, sourcesOf } from './mounts.ts'
@@ -23,25 +23,27 @@ function envOf(plan: Plan, component: PlacedContainer, shared: Record<string, st
   const sources = sourcesOf(plan, component)
   const gallery = plan.class.extensionGallery
   const isMain = component === plan.main
-  return envList({
+  const variables = {
     ...(sources && { PROJECTS_ROOT: sources.root, PROJECT_SOURCE: sources.source }),
     DEVWORKSPACE_NAME: name,
     DEVWORKSPACE_NAMESPACE: namespace,
     DEVWORKSPACE_ID: `workspace${uid.replaceAll('-', '').slice(0, 16)}`,
+    DEVWORKSPACE_COMPONENT_NAME: component.name,
     ...(isMain && gallery && { EXTENSIONS_GALLERY: JSON.stringify(gallery) }),
     ...shared,
     ...(isMain && { HOME: plan.user.home }),
     ...envMap(component.container.env),
-    // Last, because the toolbox finds a container's jobs by it.
-    DEVWORKSPACE_COMPONENT_NAME: component.name,
-  })
+  }
+  // Nothing may overrule it: the toolbox finds a container's jobs by it.
+  variables.DEVWORKSPACE_COMPONENT_NAME = component.name
+  return envList(variables)
 }
 
 /** Whether a container runs a program of its own. One that does not is kept alive for people to work in. */
 export function keepsEntrypoint(plan: Plan, component: PlacedContainer): boolean {
   const { container, attributes } = component
   if (container.command?.length || container.args?.length) return true
-  return attributes?.[ATTRIBUTES.keepEntrypoint] ?? component !== plan.main
+  return attributes?.[ATTRIBUTES.keepEntrypoint] ?? (component !== plan.main || isServer(component))
 }
 
 /** Builds the devfile's containers. What they share is worked out once, so that cost stays linear. */

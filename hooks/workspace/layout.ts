@@ -86,7 +86,11 @@ export interface AgentConfig {
   sessionEnv?: Record<string, string>
   /** Folders of the claim to make before containers mount them, which would leave them owned by root. */
   folders?: string[]
+  /** The folder of the claim that is the user's home, when a devfile volume takes the usual one's place. */
+  home?: string
   trust?: boolean
+  /** The most that a report may take, when that is less than `REPORT_BYTES`. */
+  reportBytes?: number
 }
 
 export interface Problem {
@@ -99,6 +103,8 @@ export interface Problem {
 export interface AgentReport {
   problems: Problem[]
 }
+
+export const REPORT_BYTES = 1200
 
 export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`

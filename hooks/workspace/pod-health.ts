@@ -110,9 +110,17 @@ export function healthOf(pod: Pod): Health {
     ...essential.flatMap((status) => troubleOf(pod, status, false) ?? []),
   ]
   if (problem) return { is: 'broken', problem }
+  const ready = conditionOf(pod, 'Ready')?.status
+  // When a node goes silent, its pods lose this condition and keep their last container states.
+  if (ready === 'False' && main && containerStatuses.every((status) => status.ready)) {
+    return {
+      is: 'waiting',
+      step: { reason: 'WaitingForNode', message: `the node ${pod.spec?.nodeName} does not answer` },
+    }
+  }
   const report = reportOf(agent)
   const setUp = main?.ready && (!agent || agent.ready || report.length > 0)
-  if (!setUp && conditionOf(pod, 'Ready')?.status !== 'True') return { is: 'waiting', step: stepOf(pod, agent) }
+  if (!setUp && ready !== 'True') return { is: 'waiting', step: stepOf(pod, agent) }
   const troubles = containerStatuses.flatMap((status) =>
     status.lastState?.terminated?.reason === 'OOMKilled'
       ? outOfMemory(pod, status.name)

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { AGENT_CONFIG, type AgentConfig, type Problem } from '../../hooks/workspace/layout.ts'
 import { followProfile } from './git-config.ts'
 import { javaTrustStore } from './java.ts'
-import { HOME, JAVA_TRUST, TRUST } from './places.ts'
+import { homeOf, JAVA_TRUST, TRUST } from './places.ts'
 import { prepare } from './prepare.ts'
 import { announce, problemOf } from './program.ts'
 import { serveReadiness } from './readiness.ts'
@@ -12,6 +12,8 @@ import { sharedEnv } from './scripts.ts'
 import { cloneStep, dotfilesStep, editorFilesStep, editorStep, extensionsStep, postStartStep } from './steps.ts'
 
 const USUAL_WAIT_SECONDS = 120
+// Git must fail where it would ask for a password, or wait for ever on a dead connection.
+const UNATTENDED = { GIT_TERMINAL_PROMPT: '0', GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '300' }
 
 async function setUp(config: AgentConfig): Promise<void> {
   const declareReady = serveReadiness()
@@ -32,24 +34,26 @@ async function setUp(config: AgentConfig): Promise<void> {
   })
   await Promise.race([customised, sleep((config.postStartWaitSeconds ?? USUAL_WAIT_SECONDS) * 1000)])
   if (config.editor) await take(editorStep(config.editor))
-  await reportIfNews(problems)
+  await reportIfNews(problems, config.reportBytes)
   declareReady()
   announce('Ready')
   await customised
-  await reportIfNews(problems)
+  await reportIfNews(problems, config.reportBytes)
   await extensionsStep(config, 'failed').catch(console.error)
 }
 
-const config: AgentConfig = JSON.parse(process.env[AGENT_CONFIG] ?? 'null')
-if (!config) throw new Error(`${AGENT_CONFIG} is not set: the agent runs only in a workspace's pod`)
-// Containers that run as another user share the group.
-process.umask(0o002)
-process.on('SIGTERM', () => process.exit(0))
-// Git must fail where it would ask for a password, or wait for ever on a dead connection.
-const UNATTENDED = { GIT_TERMINAL_PROMPT: '0', GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '300' }
-Object.assign(process.env, sharedEnv(config), UNATTENDED, { HOME })
+/** `prepare` and `clone` are for init containers, which end. */
+async function main(mode: string | undefined): Promise<void> {
+  const config: AgentConfig = JSON.parse(process.env[AGENT_CONFIG] ?? 'null')
+  if (!config) throw new Error(`${AGENT_CONFIG} is not set: the agent runs only in a workspace's pod`)
+  // Containers that run as another user share the group.
+  process.umask(0o002)
+  process.on('SIGTERM', () => process.exit(0))
+  Object.assign(process.env, sharedEnv(config), UNATTENDED, { HOME: homeOf(config) })
 
-await prepare(config)
-const mode = process.argv[2]
-if (mode === 'clone') await cloneStep(config)
-else if (mode !== 'prepare') await setUp(config)
+  await prepare(config)
+  if (mode === 'clone') await cloneStep(config)
+  else if (mode !== 'prepare') await setUp(config)
+}
+
+main(process.argv[2])

@@ -1,4 +1,11 @@
-import { CLAIM, CLAIM_ROOT, PROFILE_ROOT, RUN_ROOT, SYSTEM_ROOT } from '../../hooks/workspace/layout.ts'
+import {
+  type AgentConfig,
+  CLAIM,
+  CLAIM_ROOT,
+  PROFILE_ROOT,
+  RUN_ROOT,
+  SYSTEM_ROOT,
+} from '../../hooks/workspace/layout.ts'
 
 // The agent's image links SYSTEM_ROOT to the claim, so paths below it mean the same in every container.
 
@@ -9,9 +16,9 @@ export const TOOLBOX = `${SYSTEM_ROOT}/tools`
 export const STATE = `${SYSTEM_ROOT}/state`
 export const TRUST = `${SYSTEM_ROOT}/trust`
 export const PROJECTS = `${CLAIM_ROOT}/${CLAIM.projects}`
-export const HOME = `${CLAIM_ROOT}/${CLAIM.home}`
 export const GIT_CONFIG = `${RUN_ROOT}/gitconfig`
 export const JAVA_TRUST = `${RUN_ROOT}/trust.jks`
 export const COMMANDS = `${RUN_ROOT}/commands`
 
+export const homeOf = ({ home = CLAIM.home }: AgentConfig) => `${CLAIM_ROOT}/${home}`
 export const profileFile = (key: string) => `${PROFILE_ROOT}/${key}`

@@ -3,7 +3,7 @@ import { chmod, mkdir } from 'node:fs/promises'
 import { type AgentConfig, CLAIM, CLAIM_ROOT, RUN_ROOT, SESSION_ENV } from '../../hooks/workspace/layout.ts'
 import { readText, replaceText } from './files.ts'
 import { writeGitConfig } from './git-config.ts'
-import { COMMANDS, HOME, PROJECTS, STATE, TOOLBOX, TOOLBOX_SOURCE } from './places.ts'
+import { COMMANDS, homeOf, PROJECTS, STATE, TOOLBOX, TOOLBOX_SOURCE } from './places.ts'
 import { run } from './program.ts'
 import { commandFiles, editorScript, sessionScript } from './scripts.ts'
 
@@ -37,7 +37,7 @@ function writeScripts(config: AgentConfig): void {
 export async function prepare(config: AgentConfig): Promise<void> {
   writeGitConfig()
   if (existsSync(PREPARED)) return
-  for (const folder of [`${CLAIM_ROOT}/${CLAIM.system}`, `${STATE}/once`, PROJECTS, HOME])
+  for (const folder of [`${CLAIM_ROOT}/${CLAIM.system}`, `${STATE}/once`, PROJECTS, homeOf(config)])
     mkdirSync(folder, { recursive: true })
   // A file of the user's may be in the way; the kubelet then says so, for that container alone.
   for (const folder of config.folders ?? [])

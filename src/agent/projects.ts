@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs'
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -80,27 +80,29 @@ async function downloadPatiently(project: Project, staging: string): Promise<str
   }
 }
 
-function holdsWork(target: string): boolean {
-  return existsSync(target) && !(statSync(target).isDirectory() && readdirSync(target).length === 0)
+/** Empty folders are no work: a container runtime makes them, to mount volumes at. */
+function holdsWork(path: string): boolean {
+  const found = lstatSync(path, { throwIfNoEntry: false })
+  return found !== undefined && (!found.isDirectory() || readdirSync(path).some((name) => holdsWork(join(path, name))))
 }
 
+/** A folder that exists is filled, not replaced, because it may be mounted in a container. */
 function moveIn(source: string, target: string): void {
-  if (holdsWork(target)) throw new Failure('files appeared in its folder meanwhile, and were left alone')
-  mkdirSync(dirname(target), { recursive: true })
-  if (existsSync(target)) {
-    // The empty folder may be mounted in a container, which replacing it would undo.
-    for (const name of readdirSync(source)) renameSync(join(source, name), join(target, name))
-  } else renameSync(source, target)
+  if (existsSync(target)) for (const name of readdirSync(source)) moveIn(join(source, name), join(target, name))
+  else renameSync(source, target)
 }
 
-/** Fetches a project unless its folder holds anything at all. It appears whole or not at all. */
+/** Fetches a project unless its folder holds a file. It appears whole or not at all. */
 export async function fetchProject(project: Project, root: string): Promise<void> {
   const target = join(root, project.path)
   if (holdsWork(target)) return
   announce(`Fetching ${project.path} from ${project.zip ?? project.remotes?.[0]?.[1]}`)
   const staging = join(root, STAGING)
   try {
-    moveIn(await downloadPatiently(project, staging), target)
+    const source = await downloadPatiently(project, staging)
+    if (holdsWork(target)) throw new Failure('files appeared in its folder meanwhile, and were left alone')
+    mkdirSync(dirname(target), { recursive: true })
+    moveIn(source, target)
   } finally {
     rmSync(staging, { recursive: true, force: true })
   }

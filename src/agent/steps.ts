@@ -14,7 +14,7 @@ import {
 import { writeSettings, writeTasks } from './editor-files.ts'
 import { readText, replaceText } from './files.ts'
 import { profileText } from './git-config.ts'
-import { COMMANDS, HOME, PROJECTS, STATE } from './places.ts'
+import { COMMANDS, homeOf, PROJECTS, STATE } from './places.ts'
 import { announce, Failure, lastLines, problemOf, run } from './program.ts'
 import { fetchProject, fetchProjects } from './projects.ts'
 
@@ -49,9 +49,9 @@ export function dotfilesStep(config: AgentConfig): Promise<Problem[]> {
   return oncePerPod('dotfiles', async () => {
     const url = profileText(PROFILE_KEYS.dotfiles)
     const installed = `${STATE}/dotfiles-installed`
-    if (!url || (existsSync(installed) && existsSync(`${HOME}/.dotfiles`))) return []
+    if (!url || (existsSync(installed) && existsSync(`${homeOf(config)}/.dotfiles`))) return []
     try {
-      await fetchProject({ path: '.dotfiles', remotes: [['origin', url]] }, HOME)
+      await fetchProject({ path: '.dotfiles', remotes: [['origin', url]] }, homeOf(config))
       announce('Installing dotfiles')
       await inMain(config, 'dotfiles', `${TOOLS}/install-dotfiles`)
       writeFileSync(installed, '')
@@ -99,11 +99,13 @@ export function extensionsStep(config: AgentConfig, which: 'new' | 'failed'): Pr
   })
 }
 
-export async function editorFilesStep({ editor, commands = [] }: AgentConfig): Promise<Problem[]> {
+export async function editorFilesStep(config: AgentConfig): Promise<Problem[]> {
+  const { editor, commands = [] } = config
   if (!editor?.dataDirectory) return []
+  const folder = `${homeOf(config)}/${editor.dataDirectory}`
   try {
-    writeTasks(`${HOME}/${editor.dataDirectory}`, commands)
-    if (editor.settings) writeSettings(`${HOME}/${editor.dataDirectory}`, editor.settings)
+    writeTasks(folder, commands)
+    if (editor.settings) writeSettings(folder, editor.settings)
     return []
   } catch (error) {
     return [problemOf('EditorSettingsFailed', 'could not write tasks and settings', error)]

@@ -1,4 +1,4 @@
-import { get } from 'node:http'
+import { get, type RequestOptions } from 'node:http'
 import { PassThrough } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -30,27 +30,43 @@ const BARE_POD = {
       {
         name: 'editor',
         image: EDITOR.image,
-        command: [`${EDITOR.path}/bin/code-server`, '--auth=none', `--port=${EDITOR_PORT}`, '--disable-telemetry'],
+        resources: { requests: { cpu: '250m' } },
+        command: [
+          `${EDITOR.path}/bin/code-server`,
+          '--auth=none',
+          '--host=0.0.0.0',
+          `--port=${EDITOR_PORT}`,
+          '--disable-telemetry',
+        ],
       },
     ],
   },
 }
 
+function status(options: RequestOptions): Promise<unknown> {
+  return new Promise((resolve) =>
+    get({ path: '/healthz', ...options }, ({ statusCode }) => resolve(statusCode)).on('error', resolve),
+  )
+}
+
+/** It is polled at its own address, which costs far less than a port-forward and so does not slow it down. */
+async function startBare(): Promise<void> {
+  await client.create(Pod, BARE_POD)
+  for await (const pod of watchOne(client, Pod, bare, AbortSignal.timeout(120_000))) {
+    const host = pod?.status?.podIP
+    if (!host) continue
+    for (let polls = 0; polls < 6000 && (await status({ host, port: EDITOR_PORT, agent: false })) !== 200; polls++)
+      await sleep(20)
+    return
+  }
+}
+
 /** Through a port-forward, as `leasehold open` reaches it. */
 async function editorAnswers(pod: Ref): Promise<void> {
-  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await sleep(50)) {
-    const stream: any = await portForward(client, pod, EDITOR_PORT).catch(() => undefined)
-    const status = await new Promise((resolve) => {
-      if (!stream) return resolve(undefined)
-      get({ path: '/healthz', createConnection: () => stream }, ({ statusCode }) => resolve(statusCode)).on(
-        'error',
-        resolve,
-      )
-    })
-    stream?.destroy()
-    if (status === 200) return
-  }
-  throw new Error(`the editor of ${pod.name} never answered`)
+  const stream: any = await portForward(client, pod, EDITOR_PORT)
+  const answer = await status({ createConnection: () => stream })
+  stream.destroy()
+  if (answer !== 200) throw new Error(`the editor of ${pod.name} answered ${answer}`)
 }
 
 async function ask(action: Action, phase: string): Promise<void> {
@@ -73,7 +89,7 @@ async function timed(start: () => Promise<unknown>, pod: Ref): Promise<number> {
 async function agentMebibytes(): Promise<number> {
   const stdout = new PassThrough()
   const output = text(stdout)
-  const script = 'for p in /proc/[0-9]*; do ! grep -qs "agent[.]mjs" $p/cmdline || grep VmRSS $p/status; done'
+  const script = 'for p in /proc/[0-9]*; do ! grep -qs "agent[.]cjs" $p/cmdline || grep VmRSS $p/status; done'
   await exec(client, ours, {
     container: AGENT_CONTAINER,
     command: ['sh', '-c', script],
@@ -87,7 +103,7 @@ async function agentMebibytes(): Promise<number> {
 const times = { bare: [] as number[], ours: [] as number[] }
 for (let round = 0; round < Number(rounds); round++) {
   await ask('stop', 'Stopped')
-  times.bare.push(await timed(() => client.create(Pod, BARE_POD), bare))
+  times.bare.push(await timed(startBare, bare))
   await client.delete(Pod, bare)
   await until('the bare pod to go', async () => !(await client.find(Pod, bare)))
   times.ours.push(await timed(() => ask('start', 'Running'), ours))

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { PersistentVolumeClaim as Claim, controllerOf, keeperOf, Pod } from 'leasehold/sdk'
+import { PersistentVolumeClaim as Claim, controllerOf, keeperOf, Namespace, Pod } from 'leasehold/sdk'
 import t from 'tap'
 import { parse } from 'yaml'
 import { Tenant } from '../../hooks/tenant/index.ts'
@@ -195,6 +195,15 @@ for (const strategy of STRATEGIES) {
       await it.reaches('ClaimRefused')
       t.notOk(await client.find(Pod, it.ref))
       t.notOk((await it.claim()).metadata.ownerReferences)
+    })
+
+    await t.test('a namespace with a running workspace can be deleted', async (t) => {
+      const ref = { name: 'app', namespace: 'doomed' }
+      await cluster.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: ref.namespace } })
+      await client.create(Workspace, workspaceOf(ref.name, SPEC, ref.namespace))
+      await cluster.markReady(ref)
+      await client.delete(Namespace, { name: ref.namespace })
+      await t.resolves(cluster.gone(Namespace, { name: ref.namespace }))
     })
 
     await cluster.garbageCollectorKnows(Workspace, workspaceOf('probe', { started: false }))

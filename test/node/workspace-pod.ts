@@ -52,13 +52,22 @@ async function commandsAndEvents(t: Test, rig: Rig) {
       },
       projects: [gitProject('lib', rig.url('team/lib.git')), { name: 'zipped', zip: { location: rig.url('lib.zip') } }],
       components: [
-        bare({ volumeMounts: [...volumeMounts, { name: 'cache', path: '/home/user/.cache/tool' }] }),
+        bare({
+          volumeMounts: [
+            ...volumeMounts,
+            { name: 'cache', path: '/home/user/.cache/tool' },
+            { name: 'cache', path: '/work/node_modules' },
+          ],
+        }),
         side('web', {
           command: ['httpd', '-f', '-p', 8080, '-h', '/projects/zipped'],
           endpoints: [{ name: 'site', targetPort: 8080, attributes: { discoverable: true } }],
           volumeMounts,
         }),
-        side('shell', { mountSources: false }),
+        {
+          ...side('shell', { mountSources: false }),
+          attributes: { 'container-overrides': { securityContext: { runAsUser: 999 } } },
+        },
         side('init', { command: ['sh', '-c', `test -e /projects/lib/lib.txt && ${note('applied')}`], volumeMounts }),
         { name: 'notes', volume: {} },
         { name: 'cache', volume: {} },
@@ -70,6 +79,7 @@ async function commandsAndEvents(t: Test, rig: Rig) {
         exec('right', `${note('right')}; touch /notes/right; sleep 1000 &`, 'web'),
         { id: 'both', composite: { commands: ['left', 'right'], parallel: true } },
         { id: 'all', composite: { commands: ['first', 'both'] } },
+        exec('who', 'sleep 1; id -u; exit 4', 'shell'),
         exec('bye', note('bye')),
       ],
       events: { preStart: ['init'], postStart: ['all'], preStop: ['bye'] },
@@ -77,8 +87,13 @@ async function commandsAndEvents(t: Test, rig: Rig) {
   })
   await rig.reaches('events')
   t.equal(await rig.ssh('events', 'wget -qO- http://site:8080/zip.txt'), 'zipped', 'a service keeps its command')
-  t.match(await rig.ssh('events', 'ls /work; echo $PATH $LITERAL'), /lib.txt\n.*:\/extra \$\(id\) `id`$/)
+  t.match(await rig.ssh('events', 'ls /work; echo $PATH $LITERAL'), /lib.txt\nnode_modules\n.*:\/extra \$\(id\) `id`$/)
   t.equal(await rig.ssh('events', 'touch ~/.cache/other && stat -c %u /notes ~'), '1000\n1000', 'folders are ours')
+  t.equal(
+    await rig.ssh('events', 'sh /run/leasehold/commands/who; echo $?'),
+    '999\n4',
+    'a task reaches another container',
+  )
   for (const action of ['stop', 'start']) t.match(await rig.leasehold([action, 'events']), { code: 0 })
   const start = (...once: string[]) => ['applied in init', ...once, 'right in web', 'left in tools']
   t.same((await rig.ssh('events', 'cat /notes/log')).split('\n'), [...start('once in web'), 'bye in tools', ...start()])
@@ -123,7 +138,10 @@ async function dotfilesAndKeys(t: Test, rig: Rig) {
   await rig.create('personal', {
     editor: 'ssh',
     devfile: {
-      components: [tools({ image: STOCK_IMAGE })],
+      components: [
+        tools({ image: STOCK_IMAGE, volumeMounts: [{ name: 'home', path: '/home/user' }] }),
+        { name: 'home', volume: {} },
+      ],
       commands: [exec('host', `git init -q --bare ~/remote.git; busybox ${host}`)],
       events: { postStart: ['host'] },
     },

@@ -83,9 +83,10 @@ t.test('Git projects', needs('git'), async (t) => {
     const { problems, root, app, again, read } = await fetched({ remotes, revision: 'later' }, { remotes, path: 'lib' })
     t.match(problems, [{ reason: 'CloneFailed', message: 'could not fetch app', output: /later/ }])
     t.same([readdirSync(root).sort(), readdirSync(app)], [['app', 'lib'], []])
+    for (const mountPoint of ['node_modules', 'web/cache']) mkdirSync(join(app, mountPoint), { recursive: true })
     const { ino } = statSync(app)
     git(origin, 'branch', 'later')
-    t.same([await again(), read('app/version'), statSync(app).ino], [[], '2', ino])
+    t.same([await again(), read('app/web/index.html'), statSync(app).ino], [[], 'web', ino])
   })
 
   await t.test('an address is never an option', async (t) => {

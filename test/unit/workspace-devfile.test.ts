@@ -187,13 +187,16 @@ t.test('projects', async (t) => {
 })
 
 t.test('entrypoints', async (t) => {
-  const db = { name: 'db', container: { image: 'postgres', mountSources: false } }
+  const db = { name: 'db', container: { image: 'example/store', mountSources: false } }
   const { pod, main } = rendered({ components: [db, tools()] })
   t.equal(main.name, 'tools')
   t.same(
     [named(pod.spec.containers, 'db').command, named(pod.spec.containers, 'db').volumeMounts],
     [undefined, undefined],
   )
+  const postgres = { name: 'db', container: { image: 'registry.example.com/rhel9/postgresql-16:1' } }
+  t.equal(rendered({ components: [postgres, tools()] }).main.name, 'tools', 'nobody works in a database')
+  t.equal(rendered({ components: [postgres] }).main.command, undefined, 'and it runs even when it is alone')
   const kept = rendered({ components: [tools({}, { 'leasehold.dev/keep-entrypoint': true })] }).main
   t.same(
     [kept.command, kept.lifecycle.postStart.exec.command],

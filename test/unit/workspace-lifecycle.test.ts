@@ -89,6 +89,12 @@ t.test('trouble has a name', async (t) => {
   }
 })
 
+t.test('a pod on a silent node is not Running', async (t) => {
+  const it = running()
+  it.pod.status = podStatus({ tools: UP }, { conditions: [{ type: 'Ready', status: 'False' }] })
+  t.match(it.sync(), { phase: 'Starting', reason: 'WaitingForNode' })
+})
+
 t.test('a correction replaces a pod that cannot start, and no other', async (t) => {
   const it = running({})
   it.workspace.spec = { devfile: { components: [tools({ image: 'node:26' })] } }
@@ -168,6 +174,7 @@ t.test('a change that would hide files is refused', async (t) => {
     })
   }
   t.same(reason(withVolume('db', { ephemeral: true }), withVolume('renamed')), ['WouldHideFiles', 'WouldHideFiles'])
+  t.same(reason(withVolume('new', {}, '/home/user/')), ['WouldHideFiles'])
   t.same(reason(withVolume('db', {}, '/moved')), ['Running'])
   t.same(reason({}, withVolume('db', { ephemeral: true })), ['Running', 'Running'], 'unless it is removed first')
 })

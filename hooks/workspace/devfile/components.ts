@@ -81,10 +81,19 @@ export function mountsSources({ container }: ContainerComponent): boolean {
   return container.mountSources !== false
 }
 
+const SERVER_IMAGE =
+  /(^|\/)(postgres(ql)?|postgis|mysql|mariadb|mongo(db)?|redis|valkey|memcached|rabbitmq|kafka|elasticsearch|opensearch|cassandra|mssql\/server)(-\d+)?([:@][^/]*)?$/
+
+/** A well-known database or broker: nobody means to work in it, or to go without its entrypoint. */
+export function isServer({ container }: ContainerComponent): boolean {
+  return SERVER_IMAGE.test(container.image)
+}
+
 /** The container that people work in. */
 export function mainOf(containers: PlacedContainer[]): PlacedContainer | undefined {
   const marked = containers.find(
     ({ attributes }) => attributes?.[ATTRIBUTES.main] || attributes?.[ATTRIBUTES.mergeContribution],
   )
-  return marked ?? containers.find(mountsSources) ?? containers[0]
+  const tools = containers.filter((container) => !isServer(container))
+  return marked ?? tools.find(mountsSources) ?? tools[0] ?? containers[0]
 }
