@@ -5,7 +5,7 @@ import { serveEditor } from '../client/workspaces/editor-proxy.ts'
 import { podOf } from '../client/workspaces/progress.ts'
 import { findCondition } from '../sdk/conditions.ts'
 import { Pod } from '../sdk/kinds.ts'
-import { say } from './workspace-output.ts'
+import { formatProblem, say, warn } from './workspace-output.ts'
 import { openSession, running, type Session, suggestion, type WorkspaceOptions } from './workspace-session.ts'
 
 export interface OpenOptions extends WorkspaceOptions {
@@ -13,21 +13,29 @@ export interface OpenOptions extends WorkspaceOptions {
   port?: number
 }
 
+/** Tells of each new phase, and of problems that come late, such as a long postStart that fails. */
+function changeTeller(first: Workspace): (seen: Workspace) => void {
+  const problemsOf = ({ status }: Workspace) => status?.problems?.map(formatProblem) ?? []
+  let last = first
+  return (seen) => {
+    const phase = seen.status?.phase
+    const cause = phase !== 'Running' && findCondition(seen.status, 'Ready')?.message
+    if (phase && phase !== last.status?.phase) say(`${seen.metadata.name}: ${phase}${cause ? `: ${cause}` : ''}`)
+    for (const problem of problemsOf(seen)) if (!problemsOf(last).includes(problem)) warn(problem)
+    last = seen
+  }
+}
+
 /** Returns once the workspace is stopped or deleted. A restart keeps the link, so the browser finds its way back. */
-async function whileItRuns({ client }: Session, { metadata }: Workspace, signal: AbortSignal): Promise<void> {
-  let phase = 'Running'
+async function whileItRuns({ client }: Session, workspace: Workspace, signal: AbortSignal): Promise<void> {
+  const { metadata } = workspace
+  const tellChanges = changeTeller(workspace)
   for await (const seen of watchOne(client, Workspace, metadata, signal)) {
     if (!seen || seen.metadata.uid !== metadata.uid) return say(`${metadata.name} was deleted.`)
     const { status } = seen
     const stopped = status?.phase === 'Stopped' || (status?.phase === 'Stopping' && !intentOf(seen, undefined).run)
     if (stopped && hasAnswered(seen)) return say(`${metadata.name} was stopped.`)
-    if (!status?.phase || status.phase === phase) continue
-    phase = status.phase
-    say(
-      [`${metadata.name} is ${phase.toLowerCase()}`, findCondition(status, 'Ready')?.message]
-        .filter(Boolean)
-        .join(': '),
-    )
+    tellChanges(seen)
   }
 }
 

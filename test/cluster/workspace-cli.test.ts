@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { PersistentVolumeClaim, Pod } from 'leasehold/sdk'
@@ -7,9 +7,10 @@ import { parse } from 'yaml'
 import { personalTenantName, Tenant } from '../../hooks/tenant/index.ts'
 import { AGENT_CONTAINER, trashedAt, Workspace } from '../../hooks/workspace/index.ts'
 import { pathOf } from '../../src/client/index.ts'
+import { readProfile } from '../../src/client/workspaces/profile.ts'
 import { type Cluster, needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
 import { commit, PLAIN_GIT, repository } from '../support/git-repositories.ts'
-import { leasehold, until } from '../support/programs.ts'
+import { CLI, daemon, leasehold, needs, until } from '../support/programs.ts'
 import { gitServer, projectFolder } from '../support/projects.ts'
 
 const [DEV, VIEWER, NEWCOMER] = ['dev@example.com', 'viewer@example.com', 'new@example.com']
@@ -193,6 +194,32 @@ t.test(`a developer's day, under ${STRATEGIES[0]}`, needsCluster(), async (t) =>
     t.match(await cli(['run', 'biuld']), { code: 1, stderr: 'no command "biuld"' })
   })
 
+  await t.test('open tells of a late problem, and ends when the workspace stops', async (t) => {
+    const log = join(home, 'open.log')
+    const env = { KUBECONFIG: cluster.kubeconfigs[DEV] }
+    const opened = daemon(process.execPath, [CLI, 'open', '--no-browser'], log, env)
+    t.teardown(() => opened.stop())
+    const said = (pattern: RegExp) =>
+      until(`open to say ${pattern}`, () => pattern.exec(readFileSync(log, 'utf8'))?.[0])
+    const link = await said(/http:\S+/)
+    t.same([(await fetch(link)).status, (await fetch(new URL('/', link))).status], [200, 403])
+    const message = JSON.stringify({
+      problems: [{ reason: 'PostStartFailed', message: 'seed failed', output: 'late' }],
+    })
+    const agent = container(AGENT_CONTAINER, {
+      state: { running: {} },
+      lastState: { terminated: { exitCode: 0, message } },
+    })
+    await setPodStatus(cluster, {
+      containerStatuses: [container('tools', { ready: true, state: { running: {} } }), agent],
+    })
+    await said(/seed failed\n {2}\| late/)
+    await cli(['stop'])
+    await said(/app was stopped/)
+    await t.rejects(fetch(link))
+    t.equal((await withPod(['start'])).code, 0)
+  })
+
   await t.test('the ssh entry keeps what the configuration had, and is written once', async (t) => {
     t.match(await cli(['ssh', '--print-config']), { code: 0, stdout: `Host app.${namespace}.leasehold\n  User user\n` })
     const config = join(home, '.ssh/config')
@@ -232,6 +259,26 @@ t.test(`a developer's day, under ${STRATEGIES[0]}`, needsCluster(), async (t) =>
     t.same(await stored('payments'), { 'git-credentials': 'https://oauth2:s3cret@github.com\n' })
     await cli(['profile', 'unset', 'token', 'name', '--git-host', 'git.example.com'])
     t.same(await stored(namespace), { email: DEV, 'git-credentials': 'https://oauth2:s3cret2@github.com\n' })
+  })
+
+  await t.test('at a terminal it asks first, and does not show the token', needs('script'), async (t) => {
+    const answering = async (...answers: [prompt: string, typed: string][]) => {
+      const command = `${process.execPath} ${CLI} profile set -n payments --git-host typed.example.com`
+      const env = { PATH: process.env.PATH, HOME: home, KUBECONFIG: cluster.kubeconfigs[DEV] }
+      const terminal = spawn('script', ['-qec', command, '/dev/null'], { env })
+      let screen = ''
+      for await (const chunk of terminal.stdout) {
+        screen += chunk
+        if (answers[0] && screen.includes(answers[0][0])) terminal.stdin.write(`${answers.shift()?.[1]}\r`)
+      }
+      terminal.stdin.end()
+      return screen
+    }
+    t.match(await answering(['[y/N]', '']), 'nothing was changed')
+    const screen = await answering(['[y/N]', 'y'], ['Token for', 's3cret'])
+    t.match(screen, 'stored for https://typed.example.com')
+    t.notMatch(screen, 's3cret')
+    t.match((await readProfile(cluster.client, 'payments')).values.credentials, ':s3cret@typed.example.com\n')
   })
 
   await t.test('delete keeps the files, and up brings them back', (t) => deleteAndReturn(t, setting))

@@ -1,15 +1,23 @@
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
+import { createServer } from 'node:http'
+import { createServer as createSecureServer } from 'node:https'
+import { type AddressInfo, connect, type Server } from 'node:net'
 import { delimiter, join } from 'node:path'
+import { pipeline } from 'node:stream'
 import { Pod } from 'leasehold/sdk'
 import t from 'tap'
 import { Workspace } from '../../hooks/workspace/index.ts'
 import { formatAge, formatTable } from '../../src/cli/table.ts'
 import { Client, loadConnection, pathOf, watchOne } from '../../src/client/index.ts'
 import { proxyFor } from '../../src/client/proxy.ts'
+import { selfSigned } from '../../src/server/certificates.ts'
 import { freePort } from '../support/programs.ts'
-import { projectFolder, webServer } from '../support/projects.ts'
+import { projectFolder, resolved, webServer } from '../support/projects.ts'
 
 const REF = { name: 'a', namespace: 'n' }
+
+const portOf = (server: Server) => (server.address() as AddressInfo).port
 
 function kubeconfig(name: string, server: string, user: object, more: object = {}) {
   return {
@@ -128,6 +136,39 @@ t.test('NO_PROXY takes hosts, domains and ranges', async (t) => {
   t.ok(['a.corp.example', 'exact.example:6443', '10.1.2.3', 'localhost', '127.0.0.1:6443', '[::1]'].every(direct))
   t.notOk(['notcorp.example', 'exact.example', '192.0.2.1'].some(direct))
   t.equal(proxyFor(new URL('https://example.com'), env), 'http://proxy.example.com:3128')
+})
+
+t.test('the cluster and parent devfiles are reached through a proxy', async (t) => {
+  const { cert, key } = await selfSigned()
+  const api = createSecureServer({ cert, key }, (_, response) => response.end('{"kind": "Pod"}')).listen(0, '127.0.0.1')
+  const registry = new URL(await webServer(t, (_, response) => response.end('schemaVersion: 2.2.2\nvariables: {a: b}')))
+  const tunnels: string[] = []
+  const proxy = createServer().listen(0, '127.0.0.1')
+  proxy.on('connect', ({ url = '' }, socket) => {
+    tunnels.push(url)
+    const upstream = connect(url.startsWith('api.') ? portOf(api) : Number(registry.port), '127.0.0.1')
+    socket.write('HTTP/1.1 200 OK\r\n\r\n')
+    pipeline(socket, upstream, socket, () => {})
+  })
+  await once(proxy, 'listening')
+  t.teardown(() => [proxy.close(), api.close().closeAllConnections()])
+  const address = `http://127.0.0.1:${portOf(proxy)}`
+  t.intercept(process, 'env', {
+    value: { ...process.env, HTTPS_PROXY: address, HTTP_PROXY: address, NO_PROXY: 'none' },
+  })
+  const cluster = {
+    server: 'https://api.invalid',
+    'tls-server-name': 'localhost',
+    'certificate-authority-data': btoa(cert),
+  }
+  const folder = projectFolder(t, {
+    config: kubeconfig('a', '', {}, { clusters: [{ name: 'a', cluster }] }),
+    'devfile.yaml': 'schemaVersion: 2.2.2\nparent: {id: go, registryUrl: "http://registry.invalid"}',
+  })
+  const client = new Client(loadConnection({ kubeconfig: join(folder, 'config') }))
+  for (const _ of [1, 2]) t.equal((await client.get(Pod, REF)).kind, 'Pod')
+  t.same((await resolved(folder)).devfile.variables, { a: 'b' })
+  t.same(tunnels, ['api.invalid:443', 'registry.invalid:80'], 'over one connection each')
 })
 
 t.test('a table holds text, not terminal controls', async (t) => {

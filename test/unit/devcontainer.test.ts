@@ -47,7 +47,11 @@ t.test('every field that a workspace honours', async (t) => {
       customizations: {
         vscode: {
           extensions: ['a.b', 'c.d', '-c.d'],
-          settings: { 'x.path': ref('containerWorkspaceFolderBasename'), on: true },
+          settings: {
+            'x.path': ref('containerWorkspaceFolderBasename'),
+            env: ref('env:A') + ref('containerEnv:B'),
+            on: true,
+          },
         },
       },
       onCreateCommand: ['npm', 'ci'],
@@ -65,7 +69,7 @@ t.test('every field that a workspace honours', async (t) => {
     metadata: { displayName: 'App' },
     attributes: {
       'leasehold.dev/extensions': ['a.b'],
-      'leasehold.dev/settings': { 'x.path': 'app', on: true },
+      'leasehold.dev/settings': { 'x.path': 'app', env: ref('env:A') + ref('env:B'), on: true },
       'leasehold.dev/user': 'node',
       'leasehold.dev/workspace-folder': '/workspaces/app',
       'leasehold.dev/host-requirements': { cpu: '2', memory: '4Gi', storage: '32Gi' },
@@ -164,6 +168,10 @@ t.test('a mistake has its line, whoever finds it', async (t) => {
     [{ image: 'x', containerEnv: { A: 'a', 'B C': 'b' } }, /:5:5: containerEnv.B C: expected a variable's name/],
     [{ name: 'n', image: 'two words' }, /:3:3: image: "two words" is not an image's name/],
     [{ image: 'x', remoteUser: 'Not A User' }, /:3:3: remoteUser: expected a login name/],
+    [
+      { image: 'x', containerEnv: { PATH: ref('containerEnv:PATH') } },
+      /:4:5: containerEnv.PATH: .*move it to remoteEnv/,
+    ],
     [{ name: 'n' }, /needs image, build or dockerComposeFile/],
     ['{"image": "x" "a": 1}', /:1:15: invalid JSON/],
   ]

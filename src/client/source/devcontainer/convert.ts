@@ -34,6 +34,9 @@ const REFUSED = new Map([
   ['secrets', 'is ignored: nothing asks for these'],
 ])
 
+/** In a setting, the editor expands `${env:NAME}` itself. */
+const isSetting = ({ path }: Field) => path[0] === 'settings' || path[2] === 'settings'
+
 function expander(folders: Folders, options: ConversionOptions) {
   const fromHost = (field: Field, name: string, fallback?: string) => {
     const value = localVariable(options, name) ?? fallback
@@ -41,7 +44,11 @@ function expander(folders: Folders, options: ConversionOptions) {
     if (value === undefined && field.path[0] !== 'mounts') options.warn(field.remark(unsetVariable(name)))
     return value ?? ''
   }
-  const inContainer = (name: string, fallback?: string) => (fallback ? `\${${name}:-${fallback}}` : `\${${name}}`)
+  const inContainer = (field: Field, name: string, fallback?: string) => {
+    if (field.path[0] === 'containerEnv') throw field.error("cannot read the image's variables; move it to remoteEnv")
+    if (isSetting(field)) return `\${env:${name}}`
+    return fallback ? `\${${name}:-${fallback}}` : `\${${name}}`
+  }
   const predefined = new Map([
     ['localWorkspaceFolder', () => folders.local],
     ['localWorkspaceFolderBasename', () => posix.basename(folders.local)],
@@ -52,8 +59,8 @@ function expander(folders: Folders, options: ConversionOptions) {
   return (text: string, field: Field) =>
     text.replace(VARIABLE, (reference, kind: string, name?: string, fallback?: string) => {
       if (!name) return predefined.get(kind)?.() ?? reference
-      if (kind === 'containerEnv') return inContainer(name, fallback)
-      return kind === 'localEnv' || kind === 'env' ? fromHost(field, name, fallback) : reference
+      if (kind === 'containerEnv') return inContainer(field, name, fallback)
+      return kind === 'localEnv' || (kind === 'env' && !isSetting(field)) ? fromHost(field, name, fallback) : reference
     })
 }
 
