@@ -269,6 +269,7 @@ t.test('bad input names its line and cause', async (t) => {
     [[capsule({ resourceQuotas: { items: [{ hard: { cpu: '2 cores' } }] } })], /^in.yaml:9:.*expected a quantity/],
     [[capsule({ storageClasses: ['fast'] })], /spec.storageClasses: expected a map/],
     [[capsule({}, 'shop.eu')], /^in.yaml:4:.*invalid Tenant shop.eu/],
+    [[{ ...capsule({}), kind: 'TENANT' }], /^in.yaml:2:.*expected Tenant/],
     [[capsule({}), capsule({})], /also defined at in.yaml:1/],
     [[{ ...capsule({}), apiVersion: 'capsule.clastix.io/v1alpha1' }], /expected capsule.clastix.io\/v1beta2 or/],
   ]

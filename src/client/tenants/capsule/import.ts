@@ -45,6 +45,9 @@ function roleOf(root: Field): string | undefined {
   if (kind === 'Tenant' && !VERSIONS.includes(apiVersion)) {
     throw root.get('apiVersion').error(`expected ${VERSIONS.join(' or ')}`)
   }
+  // Passing over a near miss would lose a whole tenant to a typo.
+  if (kind !== 'Tenant' && /^\W*tenants?\W*$/i.test(kind.normalize('NFKC')))
+    throw root.get('kind').error('expected Tenant')
   return kind === 'Tenant' || kind === 'TenantOwner' ? kind : GROUP
 }
 
