@@ -1,14 +1,15 @@
-import type { Namespace } from 'leasehold/sdk'
+import { identityName, type Namespace } from 'leasehold/sdk'
 import { FROZEN_ANNOTATION, FROZEN_LABEL } from './labels.ts'
 import type { Member } from './schema.ts'
 
+/** A longer list could make the Namespace too large to write, and so keep the freeze away. */
+const LONGEST_LIST = 24_000
+
 /** The policy stops every person. Of machines it stops only these, so that the platform's controllers work on. */
 export function frozenAccounts(members: readonly Member[], namespaces: readonly string[]): string {
-  const names = members.map(({ kind, name, namespace }) =>
-    kind === 'ServiceAccount' ? `system:serviceaccount:${namespace}:${name}` : name,
-  )
   const groups = namespaces.map((namespace) => `system:serviceaccounts:${namespace}`)
-  return [...groups, ...names.filter((name) => name.startsWith('system:'))].join(',')
+  const list = [...groups, ...members.map(identityName).filter((name) => name.startsWith('system:'))].join(',')
+  return JSON.stringify(list).length > LONGEST_LIST ? '*' : list
 }
 
 export function freeze({ metadata, ...namespace }: Namespace, accounts: string): Namespace {

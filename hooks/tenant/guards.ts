@@ -8,13 +8,13 @@ export const GUARD_KINDS = [ResourceQuota, LimitRange, NetworkPolicy]
 export interface Guards {
   quota: ResourceQuota
   limits: LimitRange
-  network: NetworkPolicy
+  network: NetworkPolicy | undefined
 }
 
 export interface GuardChanges {
   children: KubeObject[]
   discard: KubeObject[]
-  /** All three exist and the quota is in force, so access may be granted. */
+  /** They all exist and the quota is in force, so access may be granted. */
   standing: boolean
 }
 
@@ -33,7 +33,9 @@ export function placeGuards({ quota, limits, network }: Guards, observed: Object
   const changes: GuardChanges = { children: [], discard: [], standing: storedQuota?.status?.hard !== undefined }
   const reservation = (object: KubeObject | undefined) => object?.metadata.annotations?.[RESERVATION_ANNOTATION]
   const quotaSettled = isEnforced(storedQuota) && reservation(storedQuota) === reservation(quota)
-  for (const guard of [quota, limits, network]) {
+  const unwanted = !network && observed.get(NetworkPolicy, GUARD_NAME, quota.metadata.namespace)
+  if (unwanted) changes.discard.push(unwanted)
+  for (const guard of network ? [quota, limits, network] : [quota, limits]) {
     const stored = observed.match(guard)
     const disarmed = stored !== undefined && isDisarmed(stored)
     if (disarmed) changes.discard.push(stored)

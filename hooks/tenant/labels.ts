@@ -11,7 +11,9 @@ export const WARNS_LABEL = 'leasehold.dev/warns'
 export const ROLE_LABEL = 'leasehold.dev/role'
 
 export const WARN_ANNOTATION = 'leasehold.dev/warn'
-/** On a frozen namespace: the machine users and groups that are members. */
+/** On a namespace whose entry sets its own enforcement, which still holds once the entry is gone. */
+export const ENFORCEMENT_ANNOTATION = 'leasehold.dev/enforcement'
+/** On a frozen namespace: the machine users and groups that are members, or "*" when they are too many to list. */
 export const FROZEN_ANNOTATION = 'leasehold.dev/frozen-accounts'
 /** On a quota whose slice is moving. */
 export const RESERVATION_ANNOTATION = 'leasehold.dev/reservation'

@@ -26,16 +26,17 @@ function destinations(denied: readonly string[]): NetworkPolicyPeer[] {
   return peers
 }
 
-export function networkPolicy(namespace: string, tenant: string, network: Network): NetworkPolicy {
-  const ingress = [network.isolated ? { from: sources(tenant, network) } : {}]
-  const spec =
-    network.deniedEgressCidrs.length > 0
-      ? {
-          podSelector: {},
-          policyTypes: ['Ingress', 'Egress'],
-          ingress,
-          egress: [{ to: destinations(network.deniedEgressCidrs) }],
-        }
-      : { podSelector: {}, policyTypes: ['Ingress'], ingress }
-  return build(NetworkPolicy, { metadata: { name: GUARD_NAME, namespace }, spec })
+/** Policies add up, so a rule that allowed everything would undo a namespace's own. What is not restricted is left out. */
+export function networkPolicy(namespace: string, tenant: string, network: Network): NetworkPolicy | undefined {
+  const policyTypes: string[] = []
+  const spec: NetworkPolicy['spec'] = { podSelector: {}, policyTypes }
+  if (network.isolated) {
+    policyTypes.push('Ingress')
+    spec.ingress = [{ from: sources(tenant, network) }]
+  }
+  if (network.deniedEgressCidrs.length > 0) {
+    policyTypes.push('Egress')
+    spec.egress = [{ to: destinations(network.deniedEgressCidrs) }]
+  }
+  return policyTypes.length > 0 ? build(NetworkPolicy, { metadata: { name: GUARD_NAME, namespace }, spec }) : undefined
 }

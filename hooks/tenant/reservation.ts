@@ -2,7 +2,7 @@ import { isQuantity, isRecord, type ResourceQuota } from 'leasehold/sdk'
 import { RESERVATION_ANNOTATION } from './labels.ts'
 
 export interface Reservation {
-  /** The Tenant and Tier generations that it was made for. */
+  /** The id of the plan that it was made for. */
   plan: string
   /** Only the resources whose ceiling is above `spec.hard`. */
   ceilings: Record<string, string>

@@ -1,5 +1,13 @@
 import type { Subject } from 'kubernetes-types/rbac/v1.js'
-import { build, childName, clusterRoleRef, RoleBinding, splitSubjects, subjectOf } from 'leasehold/sdk'
+import {
+  build,
+  childName,
+  clusterRoleRef,
+  DNS_NAME_PATTERN,
+  RoleBinding,
+  splitSubjects,
+  subjectOf,
+} from 'leasehold/sdk'
 import { BUILT_IN_ROLES, type TierSpec } from '../tier/index.ts'
 import type { Findings } from './findings.ts'
 import { GUARD_NAME, ROLE_LABEL } from './labels.ts'
@@ -29,13 +37,13 @@ export function subjectsByRole(members: readonly Member[]): Map<string, Subject[
   return byRole
 }
 
-const ACCOUNT_NAME = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/
+const ACCOUNT_NAME = new RegExp(DNS_NAME_PATTERN)
 
 function faultOf({ kind, name, namespace, role }: Member, roles: readonly string[]): [string, string] | undefined {
   if (!roles.includes(role)) return ['role', `"${role}" is not one of this Tier's roles: ${roles.join(', ')}`]
   if (kind !== 'ServiceAccount') return namespace ? ['namespace', 'only a ServiceAccount has one'] : undefined
   if (!namespace) return ['namespace', 'is required for a ServiceAccount']
-  // The API server would refuse the whole binding, and with it the removal of other members.
+  // The API server would refuse the whole binding.
   return ACCOUNT_NAME.test(name) ? undefined : ['name', "expected a ServiceAccount's own name, without its namespace"]
 }
 

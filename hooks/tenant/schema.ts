@@ -67,7 +67,7 @@ const Amounts = (description: string) => Type.Optional(MapOf(Type.String(), { de
 
 export const TenantStatus = Type.Object({
   namespaces: Names('The listed namespaces that belong to the tenant.'),
-  retained: Names('Namespaces that are no longer listed. They keep their slice of the budget until they are purged.'),
+  retained: Names('Namespaces that are no longer listed. They keep their slice of the budget until they are gone.'),
   budget: Amounts('What all the namespaces together may use.'),
   used: Amounts('What they use now. Unused resources are left out.'),
   summary: Amounts('Use against budget, for `kubectl get`.'),

@@ -1,9 +1,12 @@
-import { isTerminating, Namespace, type ObjectSet, ResourceQuota } from 'leasehold/sdk'
+import { isTerminating, Namespace, type ObjectSet, ResourceQuota, RoleBinding } from 'leasehold/sdk'
 import { quotaResources } from '../tier/index.ts'
 import type { Claimant } from './budget.ts'
 import type { Findings } from './findings.ts'
-import { GUARD_NAME, WARN_ANNOTATION } from './labels.ts'
+import { ENFORCEMENT_ANNOTATION, GUARD_NAME } from './labels.ts'
 import { listedNamespaces, type Tenant, type TenantNamespace } from './schema.ts'
+
+/** A namespace that is older than this when it gets its first quota was not made by us: it is being adopted. */
+const NEW_FOR_SECONDS = 30
 
 /** A namespace that the tenant lists or still has. */
 export interface Site extends Claimant {
@@ -12,31 +15,42 @@ export interface Site extends Claimant {
   listing: { entry: TenantNamespace; index: number } | undefined
   /** Observed as ours, and not being deleted. */
   stored: Namespace | undefined
+  /** What its own entry says, or last said. */
+  enforcement: string | undefined
   audited: boolean
 }
 
-function site(
-  observed: ObjectSet,
-  name: string,
-  audited: boolean,
-  listing?: Site['listing'],
-  asks?: Site['asks'],
-): Site {
-  const namespace = observed.get(Namespace, name)
-  const stored = namespace && !isTerminating(namespace) ? namespace : undefined
-  return {
-    name,
-    listing,
-    asks,
-    stored,
-    audited,
-    guarded: stored !== undefined && !audited,
-    quota: observed.get(ResourceQuota, GUARD_NAME, name),
-  }
-}
-
 /** The listed namespaces in the spec's order, then the others by name. */
-export function sitesOf(tenant: Tenant, observed: ObjectSet, findings: Findings): Site[] {
+export function sitesOf(tenant: Tenant, observed: ObjectSet, findings: Findings, now: Date): Site[] {
+  let bound: Set<string | undefined> | undefined
+  const isInUse = ({ metadata }: Namespace) => {
+    bound ??= new Set(observed.list(RoleBinding).map((binding) => binding.metadata.namespace))
+    return (
+      bound.has(metadata.name) || now.getTime() - Date.parse(metadata.creationTimestamp ?? '') > NEW_FOR_SECONDS * 1000
+    )
+  }
+  const site = (name: string, listing?: Site['listing'], asks?: Site['asks']): Site => {
+    const namespace = observed.get(Namespace, name)
+    const leaving = namespace !== undefined && isTerminating(namespace)
+    const stored = leaving ? undefined : namespace
+    const enforcement = listing ? listing.entry.enforcement : namespace?.metadata.annotations?.[ENFORCEMENT_ANNOTATION]
+    const audited = (enforcement ?? tenant.spec.enforcement) === 'Audit'
+    const quota = observed.get(ResourceQuota, GUARD_NAME, name)
+    const live = stored !== undefined && (quota !== undefined || isInUse(stored))
+    return {
+      name,
+      listing,
+      asks,
+      stored,
+      enforcement,
+      audited,
+      guarded: stored !== undefined && !audited,
+      leaving,
+      live,
+      quota,
+    }
+  }
+
   const listed = new Map<string, Site>()
   for (const [index, entry] of listedNamespaces(tenant).entries()) {
     const path = ['spec', 'namespaces', index]
@@ -45,13 +59,8 @@ export function sitesOf(tenant: Tenant, observed: ObjectSet, findings: Findings)
       continue
     }
     const asks = findings.attempt(() => quotaResources(entry.quota, [...path, 'quota'])) ?? {}
-    const audited = (entry.enforcement ?? tenant.spec.enforcement) === 'Audit'
-    listed.set(entry.name, site(observed, entry.name, audited, { entry, index }, asks))
+    listed.set(entry.name, site(entry.name, { entry, index }, asks))
   }
-  const unlisted = observed
-    .list(Namespace)
-    .filter(({ metadata }) => !listed.has(metadata.name))
-    .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
-    .map(({ metadata }) => site(observed, metadata.name, metadata.annotations?.[WARN_ANNOTATION] === '*'))
-  return [...listed.values(), ...unlisted]
+  const unlisted = observed.list(Namespace).flatMap(({ metadata: { name } }) => (listed.has(name) ? [] : name))
+  return [...listed.values(), ...unlisted.sort().map((name) => site(name))]
 }

@@ -1,7 +1,7 @@
 /** One namespace's part in one resource, in whole units of that resource. */
 export interface Holding {
   /** What it should end up with. Undefined when it may only keep what it has. */
-  target: bigint | undefined
+  target?: bigint | undefined
   /** Its observed `spec.hard`, or zero. */
   hard: bigint
   /** No write that we have made, observed or not, gave it more than this. */
@@ -11,8 +11,10 @@ export interface Holding {
   used: bigint
   /** The observed quota carries the reservation of the present plan. */
   reserved: boolean
-  /** The quota controller has counted this resource in it. */
+  /** Its use is known: the quota controller has counted this resource in it. */
   counted: boolean
+  /** It is in use with no limit on this resource, so any limit is a shrink. */
+  unlimited: boolean
 }
 
 export interface Slice {
@@ -23,8 +25,20 @@ export interface Slice {
 export const larger = (a: bigint, b: bigint) => (a > b ? a : b)
 const smaller = (a: bigint, b: bigint) => (a < b ? a : b)
 
-/** Those who ask get what they ask for, and the others share the rest. Undefined when the budget cannot cover that. */
-export function targetsFor(budget: bigint, asked: readonly (bigint | undefined)[], unit: bigint): bigint[] | undefined {
+export function chargeOf({ ceiling, enforced, used }: Holding): bigint {
+  return larger(ceiling, larger(enforced, used))
+}
+
+/**
+ * Those who ask get what they ask for, and the others share the rest, less what unlisted namespaces have `retained`.
+ * Undefined when the budget cannot cover what is asked.
+ */
+export function targetsFor(
+  budget: bigint,
+  retained: bigint,
+  asked: readonly (bigint | undefined)[],
+  unit: bigint,
+): bigint[] | undefined {
   let rest = budget
   let sharers = 0n
   for (const amount of asked) {
@@ -32,6 +46,8 @@ export function targetsFor(budget: bigint, asked: readonly (bigint | undefined)[
     else rest -= amount
   }
   if (rest < 0n) return undefined
+  // After a cut below what is retained, a target of zero would starve the listed namespaces for an idle one.
+  if (retained < rest) rest -= retained
   const share = sharers > 0n ? (rest / sharers / unit) * unit : 0n
   let remainder = rest - share * sharers
   return asked.map((amount) => {
@@ -66,12 +82,11 @@ function trimHeadroom(budget: bigint, holdings: readonly Holding[], slices: Slic
  */
 export function nextSlices(budget: bigint, holdings: readonly Holding[]): Slice[] {
   let excess = -budget
-  for (const { target = 0n, ceiling, enforced, used } of holdings)
-    excess += larger(larger(target, ceiling), larger(enforced, used))
+  for (const holding of holdings) excess += larger(holding.target ?? 0n, chargeOf(holding))
   const allCounted = holdings.every((holding) => holding.counted)
-  const slices = holdings.map(({ target, hard, ceiling, reserved }) => {
+  const slices = holdings.map(({ target, hard, ceiling, reserved, unlimited }) => {
     if (target === undefined) return { hard, ceiling }
-    const affordable = reserved && allCounted ? target - larger(0n, excess) : 0n
+    const affordable = unlimited || (reserved && allCounted) ? target - larger(0n, excess) : 0n
     return { hard: smaller(target, larger(hard, affordable)), ceiling: reserved ? target : larger(target, ceiling) }
   })
   if (excess > 0n) trimHeadroom(budget, holdings, slices)

@@ -21,13 +21,27 @@ function names(sites: readonly Site[]): string[] {
   return sites.map((site) => site.name)
 }
 
-function waiting({ findings }: Report): State {
-  const absent = findings.awaited.some((child) => child.kind === 'Namespace')
+function waiting({ findings, sites }: Report): State {
+  const absent = sites.some((site) => !site.stored && !site.leaving)
   const hint = absent ? '. An existing namespace is never taken over: see `leasehold adopt`' : ''
   return reconciling('WaitingForChildren', `waiting for ${listSome(findings.awaitedNames)}${hint}`)
 }
 
-function fields({ tier, sites, division: { budget, used, short }, findings }: Report): TenantStatus {
+function budgetWarnings({ short, scarce }: Division, retained: string[]): string[] {
+  const holder =
+    retained.length > 0 ? `${listSome(retained)}, no longer listed,` : 'a namespace that uses more than its slice'
+  return [
+    ...(short.length > 0
+      ? [`some slices of ${listSome(short)} are short, because ${holder} holds part of the budget`]
+      : []),
+    ...(scarce.length > 0
+      ? [`some namespaces get none of ${listSome(scarce)}: too little of the budget is left to share`]
+      : []),
+  ]
+}
+
+function fields({ tier, sites, division, findings }: Report): TenantStatus {
+  const { budget, used } = division
   const summary: Record<string, string> = {}
   for (const [column, resource] of Object.entries(SUMMARISED))
     summary[column] = `${used[resource] ?? 0}/${budget[resource]}`
@@ -37,13 +51,8 @@ function fields({ tier, sites, division: { budget, used, short }, findings }: Re
     used,
     summary,
   }
-  const retained = names(sites.filter((site) => !site.listing && site.stored))
-  const warnings = [...findings.warnings]
-  if (short.length > 0 && findings.awaited.length === 0) {
-    const holder =
-      retained.length > 0 ? `${listSome(retained)}, no longer listed,` : 'a namespace that uses more than its slice'
-    warnings.push(`some slices of ${listSome(short)} are short, because ${holder} holds part of the budget`)
-  }
+  const retained = names(sites.filter((site) => !site.listing))
+  const warnings = [...findings.warnings, ...(findings.awaited.length === 0 ? budgetWarnings(division, retained) : [])]
   if (retained.length > 0) status.retained = retained
   if (tier.selfService) status.maxNamespaces = tier.selfService.maxNamespaces
   if (warnings.length > 0) status.warnings = warnings.slice(0, 16)

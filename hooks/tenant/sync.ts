@@ -1,5 +1,4 @@
 import {
-  ClusterRole,
   describe,
   isApplied,
   type KubeObject,
@@ -12,17 +11,18 @@ import {
   type SyncResult,
 } from 'leasehold/sdk'
 import { type ContainerLimits, quotaResources, resolveTier, Tier } from '../tier/index.ts'
-import { placeBindings } from './access.ts'
+import { grantsFit, placeBindings } from './access.ts'
 import { type Allotment, divideBudget } from './budget.ts'
 import { extraMetadata, keepExtraMetadata } from './extra-metadata.ts'
 import { Findings } from './findings.ts'
 import { freeze, frozenAccounts } from './freeze.ts'
 import { observedGuards, placeGuards } from './guards.ts'
-import { TIER_LABEL } from './labels.ts'
+import { ENFORCEMENT_ANNOTATION, TIER_LABEL } from './labels.ts'
 import { limitRange } from './limit-range.ts'
 import { namespace } from './namespace.ts'
 import { ruleAnnotations, ruleLists } from './namespace-rules.ts'
 import { networkPolicy } from './network-policy.ts'
+import { planFor } from './plan.ts'
 import { resourceQuota } from './resource-quota.ts'
 import { type Grant, grantsFor, roleBinding, subjectsByRole, validMembers } from './role-bindings.ts'
 import type { Tenant, TenantSpec, TenantStatus } from './schema.ts'
@@ -36,6 +36,7 @@ interface Work {
   tier: Tier
   limits: ContainerLimits
   grants: Grant[]
+  grantsFit: boolean
   labels: Record<string, string>
   annotations: Record<string, string>
   frozenAccounts: string | undefined
@@ -57,11 +58,12 @@ function forbiddenLabels({ spec }: Tier): string[] {
   return spec.warn.includes('forbiddenLabels') ? [] : spec.rules.forbiddenLabels
 }
 
-function namespaceFor({ name, listing, audited }: Site, work: Work): Namespace {
+function namespaceFor({ name, listing, enforcement, audited }: Site, work: Work): Namespace {
   const { tier, findings } = work
   const path = ['spec', 'namespaces', listing?.index ?? 0]
   const labels = extraMetadata(listing?.entry.labels, [...path, 'labels'], forbiddenLabels(tier), findings)
   const annotations = extraMetadata(listing?.entry.annotations, [...path, 'annotations'], [], findings)
+  if (enforcement) annotations[ENFORCEMENT_ANNOTATION] = enforcement
   const thawed = namespace({
     name,
     tier,
@@ -82,7 +84,7 @@ function placeSite(site: Site, allotment: Allotment, work: Work): void {
   if (!isApplied(desired, stored)) findings.await(desired)
   if (!stored) return
 
-  let mayGrant = stored.metadata.labels?.[TIER_LABEL] !== undefined
+  let mayGrant = work.grantsFit && stored.metadata.labels?.[TIER_LABEL] !== undefined
   if (site.audited) {
     work.discard.push(...observedGuards(observed, name))
   } else {
@@ -108,14 +110,10 @@ export function sync({
   const { limits, budget: tierBudget } = resolved(tier)
   const budget = spec.quota ? merged(tierBudget, quotaResources(spec.quota, ['spec', 'quota'])) : tierBudget
   const findings = new Findings()
-  const sites = sitesOf(tenant, observed, findings)
+  const sites = sitesOf(tenant, observed, findings, now)
   const owned = sites.filter((site) => site.stored)
 
-  const id = `${metadata.uid?.slice(0, 8)}.${metadata.generation}/${tier.metadata.uid?.slice(0, 8)}.${tier.metadata.generation}`
-  const division = divideBudget(
-    { budget, id, uncontested: (metadata.generation ?? 1) === 1 && sites.length === 1 },
-    sites,
-  )
+  const division = divideBudget(planFor(tenant, tier, budget, sites), sites)
   for (const resource of division.oversubscribed) {
     const detail = `the slices of ${resource} add up to more than the budget of ${division.budget[resource]}`
     findings.stall('OverBudget', detail, ['spec', 'namespaces'])
@@ -135,6 +133,7 @@ export function sync({
     tier,
     limits,
     grants: grantsFor(byRole, tier.spec),
+    grantsFit: grantsFit(members, sites, findings),
     labels: extraMetadata(spec.namespaceLabels, ['spec', 'namespaceLabels'], forbiddenLabels(tier), findings),
     annotations: Object.assign(
       ruleAnnotations(rules),
@@ -158,10 +157,7 @@ export function sync({
   if (tier.spec.selfService) {
     const role = selfServiceRole(metadata.name)
     const bindings = selfServiceBindings(metadata.name, byRole.get('owner') ?? [])
-    work.children.push(
-      role,
-      ...placeBindings(bindings, observed.get(ClusterRole, role.metadata.name) !== undefined, observed, findings),
-    )
+    work.children.push(role, ...placeBindings(bindings, observed.match(role) !== undefined, observed, findings))
   }
   const { state, status } = tenantStatus({ tenant, tier: tier.spec, sites, division, findings, now })
   return { state, status, children: work.children, discard: work.discard }

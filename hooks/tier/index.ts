@@ -18,10 +18,11 @@ import { resolveTier } from './resolve.ts'
 import { TierSpec } from './schema.ts'
 
 export { ADMINISTERS_TENANTS, JOIN_VERB } from './join.ts'
+export { isLabelKey } from './label-key.ts'
 export type { ContainerLimits } from './limits.ts'
 export { PERSONAL_NAME_VARIABLES, personalTenantName } from './personal-name.ts'
 export { BASE_BUDGET, type Quantities, QuantityMap, quotaResources } from './quota-schema.ts'
-export { isLabelKey, resolveTier } from './resolve.ts'
+export { resolveTier } from './resolve.ts'
 export { LabelValue, RULE_NAMES, type RuleName } from './rules-schema.ts'
 export { BUILT_IN_ROLES, MOST_NAMESPACES, type TierSpec } from './schema.ts'
 

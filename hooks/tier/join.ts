@@ -27,6 +27,11 @@ export const joinPolicy: AdmissionPolicy = {
   variables: PERSONAL_NAME_VARIABLES,
   validations: [
     {
+      // A tenant can make any number of ServiceAccounts, and each would bring a budget of its own.
+      expression: "!request.userInfo.username.startsWith('system:')",
+      message: "'Tier ' + object.spec.tier + ', rule personal: only people may have a personal tenant'",
+    },
+    {
       expression: `authorizer.group('leasehold.dev').resource('tiers').name(object.spec.tier).check('${JOIN_VERB}').allowed()`,
       message: "'Tier ' + object.spec.tier + ', rule personal: it offers no personal tenant to any of your groups'",
     },

@@ -1,4 +1,5 @@
 import { type FieldPath, MapOf, Quantity, type QuantityInput, Stall } from 'leasehold/sdk'
+import { isLabelKey } from './label-key.ts'
 
 export type Quantities = Record<string, QuantityInput>
 
@@ -27,8 +28,7 @@ export const BASE_BUDGET: Readonly<Quantities> = {
 }
 
 const REQUEST_ALIAS = /^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i)$/
-const QUOTA_RESOURCE =
-  /^((requests|limits)\.(cpu|memory|ephemeral-storage)|requests\.hugepages-[0-9]+[KMG]i|[a-z0-9][-a-z0-9.]*\/[A-Za-z0-9][-A-Za-z0-9_.]*)$/
+const COMPUTE = /^((requests|limits)\.(cpu|memory|ephemeral-storage)|requests\.hugepages-[0-9]{1,9}[KMG]i)$/
 const PREFIXED = /^(requests\.|count\/)|\.k8s\.io\//
 
 /** Gives each resource one name (`cpu` is `requests.cpu`), so that two names cannot set two limits on it. */
@@ -36,7 +36,7 @@ export function quotaResources(quota: Quantities | undefined, path: FieldPath): 
   const named: Quantities = {}
   for (const [given, amount] of Object.entries(quota ?? {})) {
     const name = REQUEST_ALIAS.test(given) ? `requests.${given}` : given
-    if (!Object.hasOwn(BASE_BUDGET, name) && !QUOTA_RESOURCE.test(name)) {
+    if (!Object.hasOwn(BASE_BUDGET, name) && !COMPUTE.test(name) && !(name.includes('/') && isLabelKey(name))) {
       const detail = 'is not a resource that a quota can limit, such as requests.cpu, pods or count/jobs.batch'
       throw new Stall('InvalidQuota', detail, [...path, given])
     }

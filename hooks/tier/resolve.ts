@@ -1,7 +1,7 @@
 import { type FieldPath, Stall } from 'leasehold/sdk'
+import { isLabelKey } from './label-key.ts'
 import { type ContainerLimits, containerLimits } from './limits.ts'
 import { BASE_BUDGET, type Quantities, quotaResources } from './quota-schema.ts'
-import { LABEL_KEY_PATTERN } from './rules-schema.ts'
 import { BUILT_IN_ROLES, type TierSpec } from './schema.ts'
 
 export interface ResolvedTier {
@@ -9,12 +9,7 @@ export interface ResolvedTier {
   limits: ContainerLimits
 }
 
-const LABEL_KEY = new RegExp(LABEL_KEY_PATTERN)
 const REGISTRY_HOST = /^(\*$|localhost(\/|$)|[^/]*[.:])/
-
-export function isLabelKey(key: string): boolean {
-  return key.length <= 317 && LABEL_KEY.test(key)
-}
 
 function refuse(detail: string, ...path: FieldPath): never {
   throw new Stall('InvalidSpec', detail, ['spec', ...path])

@@ -1,4 +1,5 @@
 import { DnsName, MapOf, OneOf, type Static, type TSchema, Type } from 'leasehold/sdk'
+import { LABEL_KEY } from './label-key.ts'
 
 export const RULE_NAMES = [
   'registries',
@@ -38,8 +39,6 @@ function Entry(pattern: string, expected: string) {
   return Type.String({ pattern, expected, maxLength: 317 })
 }
 
-const LABEL_KEY = '([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?'
-export const LABEL_KEY_PATTERN = `^${LABEL_KEY}$`
 const LABEL_VALUE = '([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?'
 export const LabelValue = Entry(`^${LABEL_VALUE}$`, 'a label value of at most 63 letters, digits, and inner - _ or .')
 
@@ -82,13 +81,15 @@ export const Rules = Type.Object(
       Entry(`^(\\*|${LABEL_KEY}(=${LABEL_VALUE})?)$`, 'a taint as key or key=value, or "*"'),
       'Taints that pods may tolerate, as `key` or `key=value`, besides those that Kubernetes adds to every pod.',
     ),
-    requiredLabels: ListOf(Entry(LABEL_KEY_PATTERN, 'a label key'), 'Label keys that every pod must have.'),
+    requiredLabels: ListOf(Entry(`^${LABEL_KEY}$`, 'a label key'), 'Label keys that every pod must have.'),
     forbiddenLabels: ListOf(
       Entry('^[A-Za-z0-9][-A-Za-z0-9_./]*\\*?$', 'a label key, or the start of one followed by *'),
       'Label keys that no pod, claim, Service, Ingress, route or namespace may have. A final `*` matches any ending.',
     ),
     storageClasses: ListOf(ClassName, 'StorageClasses that claims may use.', ['*']),
-    volumeBinding: Allow("Claims may pick a volume by `volumeName` or `selector`, which could be another tenant's."),
+    volumeBinding: Allow(
+      "Claims may pick a volume by `volumeName` or `selector`, and pods may mount storage such as NFS directly. Either could be another tenant's.",
+    ),
     serviceTypes: ListOf(
       OneOf(['ClusterIP', 'NodePort', 'LoadBalancer', 'ExternalName']),
       'Allowed Service types. Node ports and load balancers also need an amount in `quota`.',
@@ -102,7 +103,7 @@ export const Rules = Type.Object(
       'Domains for Ingresses, routes and Gateways. Each tenant gets `<tenant>.<domain>` and the names under it.',
     ),
     bindings: Allow("Members may bind roles to anyone, not only their tenant's ServiceAccounts."),
-    tokens: Allow('Members may make ServiceAccount tokens that last more than an hour.'),
+    tokens: Allow('Members may make ServiceAccount tokens that last long, or that can renew themselves.'),
     workspaceClasses: ListOf(ClassName, 'WorkspaceClasses that Workspaces may use.', ['default']),
   },
   { description: 'What members may create. In a list of names, `"*"` allows any.', default: {} },

@@ -211,7 +211,7 @@ spec:
                   items:
                     type: string
                 retained:
-                  description: Namespaces that are no longer listed. They keep their slice of the budget until they are purged.
+                  description: Namespaces that are no longer listed. They keep their slice of the budget until they are gone.
                   type: array
                   items:
                     type: string

@@ -244,7 +244,7 @@ spec:
                       maxItems: 64
                       type: array
                       items:
-                        pattern: ^(\*|([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?)$
+                        pattern: ^(\*|([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?(=([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?)?)$
                         maxLength: 317
                         type: string
                     requiredLabels:
@@ -253,7 +253,7 @@ spec:
                       maxItems: 64
                       type: array
                       items:
-                        pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                         maxLength: 317
                         type: string
                     forbiddenLabels:
@@ -276,7 +276,7 @@ spec:
                         maxLength: 317
                         type: string
                     volumeBinding:
-                      description: Claims may pick a volume by `volumeName` or `selector`, which could be another tenant's.
+                      description: Claims may pick a volume by `volumeName` or `selector`, and pods may mount storage such as NFS directly. Either could be another tenant's.
                       default: false
                       type: boolean
                     serviceTypes:
@@ -334,7 +334,7 @@ spec:
                       default: false
                       type: boolean
                     tokens:
-                      description: Members may make ServiceAccount tokens that last more than an hour.
+                      description: Members may make ServiceAccount tokens that last long, or that can renew themselves.
                       default: false
                       type: boolean
                     workspaceClasses:

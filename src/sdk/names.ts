@@ -2,6 +2,8 @@ import { hash } from 'node:crypto'
 
 export const DNS_LABEL_PATTERN = '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
 
+export const DNS_NAME_PATTERN = '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
+
 const DNS_LABEL = new RegExp(DNS_LABEL_PATTERN)
 const DIGEST_LENGTH = 10
 const DIGEST_ENDING = new RegExp(`(^|-)[0-9a-f]{${DIGEST_LENGTH}}$`)

@@ -7,7 +7,7 @@ import {
   type TUnion,
   Type,
 } from '@sinclair/typebox'
-import { DNS_LABEL_PATTERN } from './names.ts'
+import { DNS_LABEL_PATTERN, DNS_NAME_PATTERN } from './names.ts'
 import { QUANTITY_PATTERN } from './quantity.ts'
 
 // `expected` is our own keyword: what a valid value looks like, for error messages in place of a pattern.
@@ -29,7 +29,7 @@ export function DnsLabel(options: StringOptions = {}) {
 
 export function DnsName(options: StringOptions = {}) {
   return Type.String({
-    pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$',
+    pattern: DNS_NAME_PATTERN,
     maxLength: 253,
     expected: 'a name of lower-case letters, digits, inner hyphens and dots',
     ...options,

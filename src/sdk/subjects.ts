@@ -15,15 +15,22 @@ export function subjectOf({ kind, name, namespace }: Subject): Subject {
   return kind === 'ServiceAccount' ? { kind, name, namespace } : { apiGroup: RBAC_GROUP, kind, name }
 }
 
-export function subjectKey({ kind, name, namespace }: Subject): string {
-  return `${kind}/${namespace ?? ''}/${name}`
+/** The name by which the API server knows a subject. */
+export function identityName({ kind, name, namespace }: Subject): string {
+  return kind === 'ServiceAccount' ? `system:serviceaccount:${namespace}:${name}` : name
+}
+
+/** Equal for two subjects that grant the same, as a ServiceAccount and the User of its name do. */
+export function subjectKey(subject: Subject): string {
+  return `${subject.kind === 'Group' ? 'Group' : 'User'}/${identityName(subject)}`
 }
 
 /** Dynamic-apply stores a binding again in an annotation, and an object's annotations may not pass 256 KiB. */
 const MOST_BYTES = 240_000
 const NEEDS_ESCAPES = /[^\w@.:/#+|= -]/
 
-function storedSize({ name, namespace = '' }: Subject): number {
+/** About how many bytes a subject takes in a binding. */
+export function storedSize({ name, namespace = '' }: Subject): number {
   return 70 + namespace.length + name.length * (NEEDS_ESCAPES.test(name) ? 6 : 1)
 }
 
@@ -40,8 +47,11 @@ export function splitSubjects(name: string, subjects: readonly Subject[]): Subje
   const batches: (SubjectBatch & { bytes: number })[] = []
   const seen = new Set<string>()
   const firstFreeBatch = new Map<string, number>()
-  for (const subject of subjects) {
-    if (seen.size === seen.add(subjectKey(subject)).size) continue
+  for (const given of subjects) {
+    if (seen.size === seen.add(subjectKey(given)).size) continue
+    // Many namespaces have an account of one name. As a User, each has a name of its own.
+    const isNamesake = given.kind === 'ServiceAccount' && firstFreeBatch.has(given.name)
+    const subject = isNamesake ? subjectOf({ kind: 'User', name: identityName(given) }) : given
     const size = storedSize(subject)
     let index = firstFreeBatch.get(subject.name) ?? 0
     while ((batches[index]?.bytes ?? 0) + size > MOST_BYTES && index < batches.length) index++

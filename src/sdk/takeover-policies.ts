@@ -50,8 +50,10 @@ function noTakeover({ parent, label, prefix, children }: Subject): AdmissionPoli
 
 /** Metacontroller shows a parent every object that carries its marks, so only managers may write them. */
 function reservedMarks({ parent, label, prefix, children }: Subject): AdmissionPolicy {
+  // An empty value is not an absent label: a selector for the key alone would match it.
+  const parentLabel = (object: string) => `${object}.metadata.?labels[?${celString(label)}]`
   const marked = (object: string) =>
-    `${celLabel(object, CONTROLLER_UID)} != '' || ${celLabel(object, label)} != '' || ${owners(object)}.exists(o, ${isParent(parent)})`
+    `${celLabel(object, CONTROLLER_UID)} != '' || ${parentLabel(object)}.hasValue() || ${owners(object)}.exists(o, ${isParent(parent)})`
   const changed = ['labels', 'annotations', 'ownerReferences'].map(
     (f) => `object.metadata.?${f} != oldObject.metadata.?${f}`,
   )
@@ -80,7 +82,10 @@ function reservedMarks({ parent, label, prefix, children }: Subject): AdmissionP
     },
     validations: [
       {
-        expression: `${celLabel('object', label)} == variables.oldParent`,
+        expression: old(
+          `${parentLabel('object')} == ${parentLabel('oldObject')}`,
+          `!${parentLabel('object')}.hasValue()`,
+        ),
         message: celString(`only administrators may set or change the label ${label}`),
       },
       {

@@ -71,7 +71,7 @@ for (const strategy of STRATEGIES) {
 
     await t.test('amounts that the API server would rewrite cause no writes either', async (t) => {
       const limits = { default: { cpu: '1000m' }, min: { cpu: '0.01' }, max: { memory: '1.5Gi' } }
-      const network = { isolated: false, deniedEgressCidrs: [], ingressCidrs: ['192.0.2.0/24'] }
+      const network = { deniedEgressCidrs: [], ingressCidrs: ['192.0.2.0/24'] }
       await cluster.apply(tier('odd', { limits, network, quota: { cpu: '0.5', memory: '1024Mi', pods: '1e3' } }))
       const namespaces = [{ name: 'odd-a' }, { name: 'odd-b' }, { name: 'odd-c', quota: { 'count/jobs.batch': 5 } }]
       await readyTenant(cluster, tenant('odd', { tier: 'odd', namespaces }))

@@ -1,11 +1,13 @@
 import { join } from 'node:path'
 import fc from 'fast-check'
-import { ClusterRoleBinding, Namespace, NetworkPolicy, Pod, ResourceQuota } from 'leasehold/sdk'
+import { ClusterRoleBinding, Namespace, NetworkPolicy, Pod, ResourceQuota, sync } from 'leasehold/sdk'
 import t from 'tap'
 import { Tenant, tenantHook } from '../../hooks/tenant/index.ts'
 import { personalTenantName, Tier } from '../../hooks/tier/index.ts'
+import { quantityText } from '../support/arbitraries.ts'
 import { needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
 import { ROOT, until } from '../support/programs.ts'
+import { NOW, requestFor, settledChildren, stored } from '../support/requests.ts'
 import {
   binding,
   create,
@@ -76,6 +78,8 @@ for (const strategy of STRATEGIES) {
         /only the name and quota/,
         "nor remove an administrator's label",
       )
+      t.match(await edit({ spec: { namespaces: [] } }), /may not unlist one that has other settings/)
+      t.match(await edit({ spec: { members: [{ kind: 'Group', name: 'system:unauthenticated' }] } }), /not everyone/)
       const fixed = [
         { tier: 'default' },
         { quota: { cpu: 99 } },
@@ -99,6 +103,11 @@ for (const strategy of STRATEGIES) {
       t.ok(await hasAccess(cluster, OWNER, 'team-b'))
       t.match(await edit(listing({ name: 'team-c' })), /at most 3/, 'dropping namespaces does not reset the count')
       t.equal(await edit(listing({ name: 'team-a' })), 'admitted', 'but one can be taken back')
+      await cluster.server.stop()
+      await owner.patch(Tenant, { name: 'team' }, listing())
+      t.match(await edit(listing({ name: 'team-c' })), /still being applied/, 'nor can the count be raced')
+      cluster.server.start()
+      await cluster.reaches(Tenant, { name: 'team' })
       t.same(await cluster.writesDuringResyncs(tenantHook, { name: 'team' }, 2), [])
     })
 
@@ -114,6 +123,7 @@ for (const strategy of STRATEGIES) {
       const account = cluster.as('system:serviceaccount:team:default')
       await eventually(t, 'a create', () => tryCreate(owner, object('v1', 'ConfigMap', 'team')), refused)
       t.match(await tryCreate(account, object('v1', 'ConfigMap', 'team')), refused)
+      t.equal(await tryCreate(account, object('coordination.k8s.io/v1', 'Lease', 'team')), 'admitted')
       t.match(await verdict(owner.delete(kindOf(web), web.metadata)), refused)
       const scale = {
         method: 'PATCH',
@@ -161,6 +171,8 @@ for (const strategy of STRATEGIES) {
       for (const spec of [{ quota: { cpu: 99 } }, { namespaces: [{ name: 'default' }] }, { enforcement: 'Audit' }]) {
         t.match(await tryCreate(person, own(name, spec)), /only spec.tier and spec.members/)
       }
+      const robot = 'system:serviceaccount:team:default'
+      t.match(await tryCreate(cluster.as(robot, ['staff']), own(robot)), /only people/)
       const { metadata } = await person.create(Tenant, own(name))
       await cluster.reaches(Tenant, metadata)
       t.ok(await hasAccess(cluster, name, metadata.name))
@@ -190,6 +202,46 @@ for (const strategy of STRATEGIES) {
           `the policy and the client agree on ${odd.slice(0, 30)}`,
         )
       }
+    })
+
+    // One refused write would keep back whatever else it carried: a revocation, a freeze or a budget cut.
+    await t.test('the API server accepts every child of any spec that an owner may write', async (t) => {
+      const text = fc.oneof(fc.stringMatching(/^[a1.:/_-]{1,5}$/), fc.string({ unit: 'binary', minLength: 1 }))
+      const member = fc.oneof(
+        fc.record({ kind: fc.constantFrom('User', 'Group'), name: text, role: fc.constant('owner') }),
+        fc.record({
+          kind: fc.constant('ServiceAccount'),
+          name: text,
+          namespace: fc.constant('team'),
+          role: fc.constant('owner'),
+        }),
+      )
+      const resource = fc.oneof(
+        fc.stringMatching(/^(count\/|requests\.a\/|a\.k8s\.io\/)[a.-]{0,3}(cpu)?$/),
+        fc.constantFrom('cpu', 'pods', 'limits.cpu', 'hugepages-2Mi'),
+      )
+      const specs = fc.sample(
+        fc.record({
+          members: fc.array(member, { maxLength: 3 }),
+          quota: fc.dictionary(resource, quantityText, { maxKeys: 2 }),
+        }),
+        { seed: 1, numRuns: 60 },
+      )
+      const crowd = Array.from({ length: 2048 }, (_, index) => user(`system:${index}`.padEnd(253, '<')))
+      await readyTenant(cluster, tenant('fuzz'))
+      const settled = settledChildren(tenantHook, tenant('fuzz', { members: [] }))
+      const refusals: string[] = []
+      for (const { members, quota } of [...specs, { members: crowd, quota: {} }]) {
+        const parent = tenant('fuzz', { members, frozen: true, namespaces: [{ name: 'fuzz', quota }] })
+        for (const child of sync(tenantHook, requestFor(tenantHook, parent, settled), NOW).response.children) {
+          const { ownerReferences: _, ...metadata } = stored(tenantHook, child).metadata
+          const answer = await verdict(
+            client.apply(kindOf(child), { ...child, metadata }, { dryRun: true, force: true }),
+          )
+          if (answer !== 'admitted') refusals.push(answer.slice(0, 300))
+        }
+      }
+      t.same(refusals, [])
     })
 
     await t.test('two namespaces scaled at once stay within the budget (reports 13, 20)', async (t) => {

@@ -69,6 +69,10 @@ const bind = (subject: object) => (ns: string) => binding(ns, [subject])
 const workspace = (spec: object) => (ns: string) =>
   object('leasehold.dev/v1alpha1', 'Workspace', ns, { spec: { started: false, ...spec } })
 const gpus = (resource: string) => podWith({}, { resources: { limits: { [resource]: 1 } } })
+const projectedToken = (expirationSeconds: number) =>
+  podWith({
+    volumes: [{ name: 'v', projected: { sources: [{ serviceAccountToken: { path: 'token', expirationSeconds } }] } }],
+  })
 const host = (ns: string, prefix = 'www.') => `${prefix}${ns}.apps.example.com`
 
 /** Under the STRICT rules: the rule that must refuse the object, or undefined for a control that must be admitted. */
@@ -136,6 +140,13 @@ const CASES: [string | undefined, string, (ns: string) => any][] = [
     'a prefix, on a Service',
     (ns) => service(ns, {}, { labels: { 'platform.example.com/trusted': 'yes' } }),
   ],
+  [
+    'volumeBinding',
+    'storage mounted directly',
+    podWith({ volumes: [{ name: 'v', nfs: { server: 'nfs.example.com', path: '/theirs' } }] }),
+  ],
+  [undefined, 'a projected token for a day', projectedToken(86_400)],
+  ['tokens', 'one for a year', projectedToken(31_536_000)],
   [undefined, 'a listed storage class', claim({})],
   ['storageClasses', 'another class', claim({ storageClassName: 'gold' })],
   ['storageClasses', 'no class', claim({ storageClassName: '' })],
@@ -358,9 +369,9 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
 
     const labelled = await create(member, demanding({})('demanding'))
     t.match(await edit({ metadata: { labels: { team: null } } }, labelled.metadata), /rule requiredLabels/)
-    const token = (expirationSeconds: number) =>
+    const token = (expirationSeconds: number, who = member) =>
       verdict(
-        member.request({
+        who.request({
           method: 'POST',
           path: '/api/v1/namespaces/strict/serviceaccounts/default/token',
           body: { spec: { expirationSeconds } },
@@ -368,6 +379,15 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
       )
     t.equal(await token(3600), 'admitted')
     t.match(await token(86_400), /rule tokens/)
+    await create(
+      member,
+      binding('strict', [{ kind: 'ServiceAccount', name: 'default' }], { name: 'robot' }, 'leasehold-developer'),
+    )
+    const robot = cluster.as('system:serviceaccount:strict:default')
+    await t.resolves(
+      until('a refusal', async () => /rule tokens/.test(await token(600, robot))),
+      'an account cannot renew itself',
+    )
   })
 
   await t.test('a member cannot point a claim at a volume later, but Kubernetes binds it', async (t) => {
@@ -458,6 +478,12 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
     }
     t.match(await verdict(member.delete(Namespace, { name: 'strict' })), /only administrators may delete/)
 
+    const disguised = {
+      ...egress({})('strict'),
+      metadata: { name: 'own', namespace: 'strict', labels: { 'leasehold.dev/tenant': '' } },
+    }
+    t.match(await tryCreate(member, disguised), /rule egress|only administrators may set/)
+    t.match(await tryCreate(member, binding('strict', [], disguised.metadata)), /only administrators may set/)
     const guard = { name: 'leasehold', namespace: 'strict' }
     t.match(await verdict(member.patch(ResourceQuota, guard, { spec: { hard: { pods: '999' } } })), /rule guards/)
     t.match(await verdict(member.patch(NetworkPolicy, guard, { spec: { ingress: [{}] } })), /rule guards/)
@@ -493,6 +519,22 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
     )
     await member.delete(kindOf(job), job.metadata, { propagationPolicy: 'Foreground' })
     await t.resolves(until('the garbage collector', async () => (await pods()).length === 0))
+    const labels = { app: 'agent' }
+    await create(client, object('v1', 'Node', undefined))
+    const template = {
+      metadata: { labels },
+      spec: { ...spec, tolerations: [{ key: 'node.kubernetes.io/not-ready', operator: 'Exists' }] },
+    }
+    await create(
+      member,
+      object('apps/v1', 'DaemonSet', 'strict', { spec: { selector: { matchLabels: labels }, template } }),
+    )
+    await t.resolves(
+      until(
+        "the DaemonSet's pod",
+        async () => (await client.list(Pod, { namespace: 'strict', labelSelector: 'app=agent' })).length === 1,
+      ),
+    )
     await client.delete(Namespace, { name: 'strict-ci' })
     await t.resolves(cluster.gone(Namespace, { name: 'strict-ci' }), 'a namespace can be deleted, guards and all')
   })

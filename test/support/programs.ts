@@ -52,6 +52,10 @@ process.on('exit', () => {
   for (const child of running) child.kill('SIGKILL')
 })
 
+// A signal, as when a test times out, would end the process without that handler.
+for (const signal of ['SIGTERM', 'SIGINT', 'SIGALRM'] as const)
+  process.once(signal, () => setImmediate(() => process.exit(1)))
+
 /** Starts a server with its output in a file. It ends with this process at the latest. */
 export function daemon(program: string, args: string[], logFile: string, env: object = {}) {
   const log = openSync(logFile, 'a')

@@ -36,7 +36,11 @@ class World {
   store(name: string, changes: object) {
     const history = this.quotas.get(name) ?? { versions: [undefined], seen: 0 }
     this.quotas.set(name, history)
-    history.versions.push({ ...this.latest(name), ...changes })
+    const quota = { ...this.latest(name), ...changes }
+    const at = (version: number) => ({ ...quota, metadata: { ...quota.metadata, resourceVersion: `${version}` } })
+    // As in the API server, a write that changes nothing makes no version.
+    const unchanged = JSON.stringify(at(history.versions.length - 1)) === JSON.stringify(this.latest(name))
+    if (!unchanged) history.versions.push(at(history.versions.length))
   }
 
   sync() {
@@ -92,7 +96,7 @@ class World {
   }
 
   rest() {
-    for (let round = 0; round < 6; round++) {
+    for (let round = 0; round < 8; round++) {
       this.sync()
       while (this.pending.length > 0) this.write(0)
       for (const name of NAMES) {
@@ -100,6 +104,11 @@ class World {
         this.observe(name, Number.POSITIVE_INFINITY)
       }
     }
+    const versions = () => sum([...this.quotas.values()].map((history) => history.versions.length))
+    const before = versions()
+    this.sync()
+    while (this.pending.length > 0) this.write(0)
+    if (versions() > before) throw new Error('it still writes at rest')
     this.promised = Math.max(this.budget, sum(this.each((quota) => pods(quota?.status?.used))))
     this.check()
   }
@@ -187,6 +196,10 @@ t.test('once use has gone, every listed namespace reaches its slice', async (t) 
   play(world, ['list', [{ name: 'a', quota: { pods: 1 } }, { name: 'b' }, { name: 'c' }]])
   world.rest()
   t.same(hard(), [1, 6, 5])
+  play(world, ['list', [{ name: 'b' }, { name: 'c' }]])
+  play(world, ['rebudget', 21])
+  world.rest()
+  t.same(hard(), [1, 10, 10], 'the listed ones share all that is not retained')
   play(world, ['rebudget', 3])
   world.rest()
   t.same(hard(), [1, 1, 1])

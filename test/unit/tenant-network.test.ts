@@ -79,3 +79,14 @@ for (const [name, network, expected] of CASES) {
     t.strictSame(Object.fromEntries(actual), expected)
   })
 }
+
+t.test("what a Tier does not restrict is left to the namespace's own policies", async (t) => {
+  const policy = (network: object) =>
+    find(
+      render(tenantHook, tenant('a'), { now: NOW, related: [tier('default', { network })] }).children,
+      'NetworkPolicy',
+    )
+  t.same(policy({ isolated: false }).spec.policyTypes, ['Egress'])
+  t.same(policy({ deniedEgressCidrs: [] }).spec.policyTypes, ['Ingress'])
+  t.equal(policy({ isolated: false, deniedEgressCidrs: [] }), undefined)
+})

@@ -66,7 +66,8 @@ t.test('while a guard is missing, members keep or lose access but gain none', as
     ),
     [OWNER],
   )
-  t.same(subjects(synced(after, before).children), [OWNER, 'new@example.com'])
+  t.same(subjects(synced(after, before).children), [OWNER], 'a removal goes first, in case the addition is refused')
+  t.same(subjects(settledChildren(tenantHook, after, [], before)), [OWNER, 'new@example.com'])
 })
 
 t.test('whatever the spec, nothing kept is dropped and nobody who is not in it keeps access', async (t) => {
@@ -157,6 +158,57 @@ t.test("an owner's mistake does not keep a stricter Tier away", async (t) => {
   t.ok(findCondition(status, 'Stalled'))
   t.equal(find(children, 'Namespace').metadata.annotations['rules.leasehold.dev/registries'], 'example.com')
   t.equal(find(children, 'ResourceQuota').spec.hard.pods, '5')
+})
+
+const slices = (children: any[]) =>
+  children.filter(({ kind }) => kind === 'ResourceQuota').map((quota) => quota.spec.hard.pods)
+const edited = (names: string[], spec: object = {}) =>
+  tenant('t', { namespaces: names.map((name) => ({ name })), ...spec }, { generation: 2 })
+
+t.test('a live namespace gets its first quota at full size', async (t) => {
+  const audited = settledChildren(tenantHook, edited(['a', 'b'], { enforcement: 'Audit' }))
+  t.same(slices(synced(edited(['a', 'b']), audited).children), ['50', '50'])
+  const running = settledChildren(tenantHook, edited(['a', 'b']))
+  const { children } = synced(edited(['a', 'b'], { quota: { 'count/jobs.batch': 8 } }), running)
+  t.equal(find(children, 'ResourceQuota').spec.hard['count/jobs.batch'], '4', 'and so does a newly budgeted resource')
+})
+
+t.test('a namespace that is being deleted holds its budget and its place in the count', async (t) => {
+  const { metadata, ...leaving } = find(settledChildren(tenantHook, edited(['a'])), 'Namespace')
+  const stuck = { ...leaving, metadata: { ...metadata, deletionTimestamp: '2030-01-01T00:00:00Z' } }
+  const parent = edited(['b'], { deletionPolicy: 'Delete' })
+  let children: any[] = []
+  for (let round = 0; round < 6; round++)
+    children = synced(parent, [stuck, ...children]).children.map((child) => stored(tenantHook, child))
+  t.same(slices(children), ['0'])
+  t.match(synced(parent, [stuck, ...children]).status, {
+    retained: ['a'],
+    warnings: [/are short, because a, no longer listed,/],
+  })
+  t.same(slices(settledChildren(tenantHook, parent, [], children)), ['100'])
+})
+
+t.test("an unlisted namespace follows the tenant's enforcement, unless its entry had its own", async (t) => {
+  const namespaces = [{ name: 'a' }, { name: 'b', enforcement: 'Audit' }, { name: 'c', enforcement: 'Enforce' }]
+  const before = settledChildren(tenantHook, tenant('t', { enforcement: 'Audit', namespaces }))
+  const isolated = (enforcement: string) =>
+    settledChildren(tenantHook, edited([], { enforcement }), [], before).flatMap(({ kind, metadata }) =>
+      kind === 'NetworkPolicy' ? metadata.namespace : [],
+    )
+  t.same([isolated('Audit'), isolated('Enforce')], [['c'], ['a', 'c']])
+})
+
+t.test('bindings stay few, and small enough for a call', async (t) => {
+  const many = Array.from({ length: 200 }, (_, index) => `n${index}`)
+  const accounts = many.map((namespace) => ({ kind: 'ServiceAccount', name: 'ci', namespace }))
+  t.equal(rendered({ members: accounts }).children.filter(({ kind }) => kind === 'RoleBinding').length, 1)
+  const crowd = edited(many, { members: Array.from({ length: 2000 }, (_, index) => user(`${index}`.padEnd(200, 'x'))) })
+  const children = settledChildren(tenantHook, crowd)
+  t.equal(findCondition(synced(crowd, children).status, 'Stalled')?.reason, 'TooManyMembers')
+  t.same(subjects(children), [])
+  t.match(rendered({ namespaces: [{ name: 'a' }, { name: 'b' }], quota: { pods: 1 } }).status.warnings, [
+    /some namespaces get none of pods/,
+  ])
 })
 
 t.test('Pod Security is enforced, unless audited or set to warn', async (t) => {

@@ -1,6 +1,6 @@
 import { celAnnotation, celIsManager } from 'leasehold/sdk'
-import { TENANT_LABEL, UNSET } from '../labels.ts'
-import { forbiddenLabels, OBJECT, orUnset, type Rule, unlessAny, unlessEmpty, valueRule } from './rule.ts'
+import { GUARD_NAME, UNSET } from '../labels.ts'
+import { forbiddenLabels, OBJECT, orUnset, type Rule, ruleList, unlessAny, unlessEmpty, valueRule } from './rule.ts'
 
 export const IS_MANAGER = celIsManager({ apiVersion: 'leasehold.dev/v1alpha1', plural: 'tenants', namespaced: false })
 
@@ -31,6 +31,8 @@ function hostRule(resources: string[], values: (object: string) => string): Rule
 function unlessBy(requester: string, rule: Rule): Rule {
   return { ...rule, kept: `${rule.kept} || ${requester}` }
 }
+
+const IS_OWN_ACCOUNT = `(${ruleList('bindings')} + [request.namespace]).exists(n, request.userInfo.username.startsWith('system:serviceaccount:' + n + ':'))`
 
 const covers = (outer: string, inner: string) => `cidr(${outer}).containsCIDR(${inner})`
 
@@ -95,9 +97,9 @@ export const OBJECT_RULES: Rule[] = [
   ),
   hostRule(['gateways'], (gateway) => `${gateway}.spec.listeners.map(l, ${orUnset('l.?hostname')})`),
   forbiddenLabels(['persistentvolumeclaims', 'services', 'ingresses', 'gateways', ...ROUTES]),
-  // NetworkPolicies add up, so one of a member's could open what ours closes.
+  // NetworkPolicies add up, so one of a member's could open what ours closes. Only managers may use our name.
   unlessBy(
-    `'${TENANT_LABEL}' in ${OBJECT}.metadata.?labels.orValue({})`,
+    `request.name == '${GUARD_NAME}'`,
     unlessEmpty(
       valueRule({
         name: 'egress',
@@ -127,12 +129,12 @@ export const OBJECT_RULES: Rule[] = [
     allows: 'token Secrets never expire; use `kubectl create token`, for up to an hour',
     isSwitch: true,
   }),
-  // A kubelet's tokens die with their pod.
+  // A kubelet's tokens die with their pod. An account that could renew its own token would never lose access.
   unlessAny({
     name: 'tokens',
     resources: ['serviceaccounts/token'],
-    kept: `${OBJECT}.spec.?expirationSeconds.orValue(0) <= ${LONGEST_TOKEN_SECONDS} || 'system:nodes' in request.userInfo.groups`,
-    allows: 'a token may last up to an hour',
+    kept: `${OBJECT}.spec.?expirationSeconds.orValue(0) <= ${LONGEST_TOKEN_SECONDS} && !${IS_OWN_ACCOUNT} || 'system:nodes' in request.userInfo.groups`,
+    allows: "a token may last up to an hour, and the tenant's own ServiceAccounts may not request one",
     isSwitch: true,
   }),
   valueRule({

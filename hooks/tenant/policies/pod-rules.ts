@@ -26,6 +26,17 @@ const REPOSITORY = [
 
 const ALWAYS_TOLERATED = ['not-ready', 'unreachable', 'memory-pressure'].map((taint) => `'node.kubernetes.io/${taint}'`)
 
+/** It has its pods tolerate every condition of a node. */
+const IS_DAEMON_SET_CONTROLLER =
+  "request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager']"
+
+/** What reaches no storage but the pod's own and its claims. Pod Security decides on hostPath. */
+const PLAIN_VOLUME_FIELDS =
+  'name projected configMap secret emptyDir persistentVolumeClaim downwardAPI ephemeral csi image hostPath'.split(' ')
+
+/** Service meshes and the clouds' workload identities ask for up to a day. */
+const LONGEST_POD_TOKEN_SECONDS = 86_400
+
 const hasLabelKey = (pod: string) => `key in ${pod}.metadata.?labels.orValue({})`
 
 export const POD_RULES: Rule[] = [
@@ -83,7 +94,7 @@ export const POD_RULES: Rule[] = [
     resources,
     values: (pod) =>
       `${pod}.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in [${ALWAYS_TOLERATED}]), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue('')))`,
-    passes: "v in allowed || v.split('=')[0] in allowed || '*' in allowed",
+    passes: `v in allowed || v.split('=')[0] in allowed || '*' in allowed || v.startsWith('node.kubernetes.io/') && ${IS_DAEMON_SET_CONTROLLER}`,
     allows: 'besides the standard ones, pods may tolerate only',
   }),
   {
@@ -100,4 +111,18 @@ export const POD_RULES: Rule[] = [
     allows: 'pods must have the labels',
   }),
   forbiddenLabels(resources),
+  unlessAny({
+    name: 'volumeBinding',
+    resources,
+    kept: `oldObject != null || ${OBJECT}.spec.?volumes.orValue([]).all(volume, volume.all(field, field in ${JSON.stringify(PLAIN_VOLUME_FIELDS)}))`,
+    allows: 'pods may mount storage only through a claim',
+    isSwitch: true,
+  }),
+  unlessAny({
+    name: 'tokens',
+    resources,
+    kept: `oldObject != null || ${OBJECT}.spec.?volumes.orValue([]).all(volume, volume.?projected.?sources.orValue([]).all(source, source.?serviceAccountToken.?expirationSeconds.orValue(0) <= ${LONGEST_POD_TOKEN_SECONDS}))`,
+    allows: 'a projected token may last up to a day',
+    isSwitch: true,
+  }),
 ]

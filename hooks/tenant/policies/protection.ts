@@ -83,7 +83,8 @@ const frozen: AdmissionPolicy = {
   variables: { accounts: `',' + ${celAnnotation('namespaceObject', FROZEN_ANNOTATION)} + ','` },
   validations: [
     {
-      expression: `request.userInfo.username.startsWith('system:') && !${listed('request.userInfo.username')} && !request.userInfo.groups.exists(group, ${listed('group')})`,
+      // A workload that cannot renew its lease exits.
+      expression: `request.userInfo.username.startsWith('system:') && (request.resource.resource in ['leases', 'events'] || !${listed("'*'")} && !${listed('request.userInfo.username')} && !request.userInfo.groups.exists(group, ${listed('group')}))`,
       message: `${TIER} + ', rule frozen: Tenant ' + ${celLabel('namespaceObject', TENANT_LABEL)} + ' is frozen; members may only read'`,
     },
   ],

@@ -9,6 +9,12 @@ const FIXED_IN_ENTRY = ['labels', 'annotations', 'enforcement']
 const entries = (tenant: string) => `dyn(${tenant}.spec).?namespaces.orValue([{'name': ${tenant}.metadata.name}])`
 const owners = (tenant: string) => `${tenant}.spec.members.filter(m, m.role == 'owner')`
 
+const EVERYONE = ['system:anonymous', 'system:unauthenticated', 'system:authenticated', 'system:serviceaccounts']
+
+function fixedFieldsAreIn(list: string, other: string): string {
+  return `${list}.all(n, n.all(f, !(f in ${JSON.stringify(FIXED_IN_ENTRY)}) || ${other}.exists(o, o.name == n.name && f in o && o[f] == n[f])))`
+}
+
 function ownersMust(expression: string, message: string): Validation {
   return {
     expression: `request.operation == 'DELETE' || ${expression}`,
@@ -48,8 +54,17 @@ export const tenantEditsPolicy: AdmissionPolicy = {
       "'owners may change only spec.members and spec.namespaces'",
     ),
     ownersMust(
-      `variables.has.all(n, (variables.had.filter(old, old.name == n.name) + [{}])[0].all(f, !(f in ${JSON.stringify(FIXED_IN_ENTRY)}) || f in n) && n.all(f, !(f in ${JSON.stringify(FIXED_IN_ENTRY)}) || variables.had.exists(old, old.name == n.name && f in old && old[f] == n[f])))`,
-      "'owners may set only the name and quota of a namespace'",
+      `${fixedFieldsAreIn('variables.has', 'variables.had')} && ${fixedFieldsAreIn('variables.had', 'variables.has')}`,
+      "'owners may set only the name and quota of a namespace, and may not unlist one that has other settings'",
+    ),
+    // The count is taken from status, which must have caught up with the last edit.
+    ownersMust(
+      'size(variables.added) == 0 || oldObject.status.observedGeneration == oldObject.metadata.generation',
+      "'the last change is still being applied; try again in a moment'",
+    ),
+    ownersMust(
+      `object.spec.members.all(m, !(m.name in ${JSON.stringify(EVERYONE)}) || m in oldObject.spec.members)`,
+      "'members must be named people, groups or accounts, not everyone'",
     ),
     ownersMust(
       "variables.added.all(name, name == object.metadata.name || name.startsWith(object.metadata.name + '-') || name in variables.held)",

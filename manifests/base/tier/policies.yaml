@@ -74,7 +74,7 @@ spec:
           - UPDATE
   matchConditions:
     - name: applies
-      expression: (object.metadata.?labels[?'controller-uid'].orValue('') != '' || object.metadata.?labels[?'leasehold.dev/tier'].orValue('') != '' || object.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Tier' && o.apiVersion == 'leasehold.dev/v1alpha1')) || oldObject != null && (oldObject.metadata.?labels[?'controller-uid'].orValue('') != '' || oldObject.metadata.?labels[?'leasehold.dev/tier'].orValue('') != '' || oldObject.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Tier' && o.apiVersion == 'leasehold.dev/v1alpha1')))) && (oldObject == null || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences) && !authorizer.group('leasehold.dev').resource('tiers').subresource('status').check('update').allowed()
+      expression: (object.metadata.?labels[?'controller-uid'].orValue('') != '' || object.metadata.?labels[?'leasehold.dev/tier'].hasValue() || object.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Tier' && o.apiVersion == 'leasehold.dev/v1alpha1')) || oldObject != null && (oldObject.metadata.?labels[?'controller-uid'].orValue('') != '' || oldObject.metadata.?labels[?'leasehold.dev/tier'].hasValue() || oldObject.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Tier' && o.apiVersion == 'leasehold.dev/v1alpha1')))) && (oldObject == null || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences) && !authorizer.group('leasehold.dev').resource('tiers').subresource('status').check('update').allowed()
   variables:
     - name: uid
       expression: object.metadata.?labels[?'controller-uid'].orValue('')
@@ -85,7 +85,7 @@ spec:
     - name: oldOwners
       expression: "oldObject == null ? [] : oldObject.metadata.?ownerReferences.orValue([])"
   validations:
-    - expression: object.metadata.?labels[?'leasehold.dev/tier'].orValue('') == variables.oldParent
+    - expression: "oldObject == null ? !object.metadata.?labels[?'leasehold.dev/tier'].hasValue() : object.metadata.?labels[?'leasehold.dev/tier'] == oldObject.metadata.?labels[?'leasehold.dev/tier']"
       messageExpression: "'only administrators may set or change the label leasehold.dev/tier'"
       reason: Forbidden
     - expression: "variables.uid == (oldObject == null ? '' : oldObject.metadata.?labels[?'controller-uid'].orValue('')) || variables.uid == '' && variables.oldParent == '' || request.kind.kind == 'Pod' && variables.owners.exists(o, o.?controller.orValue(false) && !(o.kind == 'Tier' && o.apiVersion == 'leasehold.dev/v1alpha1'))"
@@ -138,6 +138,9 @@ spec:
     - name: personalName
       expression: "(['u'] + variables.joined.substring(size(variables.joined) > 40 ? size(variables.joined) - 40 : 0).findAll('[A-Za-z0-9]+') + [string(variables.sum % 999983)]).join('-').lowerAscii()"
   validations:
+    - expression: "!request.userInfo.username.startsWith('system:')"
+      messageExpression: "'Tier ' + object.spec.tier + ', rule personal: only people may have a personal tenant'"
+      reason: Forbidden
     - expression: authorizer.group('leasehold.dev').resource('tiers').name(object.spec.tier).check('join').allowed()
       messageExpression: "'Tier ' + object.spec.tier + ', rule personal: it offers no personal tenant to any of your groups'"
       reason: Forbidden

@@ -74,7 +74,7 @@ spec:
           - UPDATE
   matchConditions:
     - name: applies
-      expression: (object.metadata.?labels[?'controller-uid'].orValue('') != '' || object.metadata.?labels[?'leasehold.dev/workspace'].orValue('') != '' || object.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1')) || oldObject != null && (oldObject.metadata.?labels[?'controller-uid'].orValue('') != '' || oldObject.metadata.?labels[?'leasehold.dev/workspace'].orValue('') != '' || oldObject.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1')))) && (oldObject == null || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences) && !authorizer.group('leasehold.dev').resource('workspaces').subresource('status').namespace(request.namespace).check('update').allowed()
+      expression: (object.metadata.?labels[?'controller-uid'].orValue('') != '' || object.metadata.?labels[?'leasehold.dev/workspace'].hasValue() || object.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1')) || oldObject != null && (oldObject.metadata.?labels[?'controller-uid'].orValue('') != '' || oldObject.metadata.?labels[?'leasehold.dev/workspace'].hasValue() || oldObject.metadata.?ownerReferences.orValue([]).exists(o, (o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1')))) && (oldObject == null || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences) && !authorizer.group('leasehold.dev').resource('workspaces').subresource('status').namespace(request.namespace).check('update').allowed()
   variables:
     - name: uid
       expression: object.metadata.?labels[?'controller-uid'].orValue('')
@@ -85,7 +85,7 @@ spec:
     - name: oldOwners
       expression: "oldObject == null ? [] : oldObject.metadata.?ownerReferences.orValue([])"
   validations:
-    - expression: object.metadata.?labels[?'leasehold.dev/workspace'].orValue('') == variables.oldParent
+    - expression: "oldObject == null ? !object.metadata.?labels[?'leasehold.dev/workspace'].hasValue() : object.metadata.?labels[?'leasehold.dev/workspace'] == oldObject.metadata.?labels[?'leasehold.dev/workspace']"
       messageExpression: "'only administrators may set or change the label leasehold.dev/workspace'"
       reason: Forbidden
     - expression: "variables.uid == (oldObject == null ? '' : oldObject.metadata.?labels[?'controller-uid'].orValue('')) || variables.uid == '' && variables.oldParent == '' || request.kind.kind == 'Pod' && variables.owners.exists(o, o.?controller.orValue(false) && !(o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1')) || request.kind.kind == 'PersistentVolumeClaim' && variables.oldParent != '' && !variables.owners.exists(o, o.?controller.orValue(false))"
