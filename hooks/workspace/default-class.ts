@@ -1,4 +1,6 @@
-const CODE_SERVER = '"$LEASEHOLD_EDITOR/bin/code-server"'
+import { TOOLS } from './layout.ts'
+
+const CODE_SERVER = `${TOOLS}/run-node "$LEASEHOLD_EDITOR/lib/node" "$LEASEHOLD_EDITOR"`
 
 const size = (name: string, cpu: string, memory: string, mostMemory: string) => ({
   name,

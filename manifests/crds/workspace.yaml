@@ -272,11 +272,11 @@ spec:
                     - name: code-server
                       image: ghcr.io/coder/code-server:4.114.0
                       path: /usr/lib/code-server
-                      command: VSCODE_CLI=1 "$LEASEHOLD_EDITOR/bin/code-server" --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"
+                      command: VSCODE_CLI=1 /leasehold/tools/bin/run-node "$LEASEHOLD_EDITOR/lib/node" "$LEASEHOLD_EDITOR" --auth none --host 127.0.0.1 --port "$LEASEHOLD_EDITOR_PORT" --disable-telemetry --disable-update-check --disable-workspace-trust --disable-getting-started-override "$PROJECT_SOURCE"
                       healthPath: /healthz
                       memory: 1Gi
                       dataDirectory: .local/share/code-server
-                      installExtension: '"$LEASEHOLD_EDITOR/bin/code-server" --install-extension "$1"'
+                      installExtension: /leasehold/tools/bin/run-node "$LEASEHOLD_EDITOR/lib/node" "$LEASEHOLD_EDITOR" --install-extension "$1"
                     - name: ssh
                       memory: 1Gi
                   maxItems: 32

@@ -127,10 +127,7 @@ export async function editorStep({ healthPath }: EditorConfig): Promise<Problem[
     if (exits.length >= EDITOR_ATTEMPTS) {
       const output = lastLines(readText(`${RUN_ROOT}/editor-previous.log`) ?? '')
       console.error(output)
-      const hint = exits.at(-1) === '127' ? ', as when the main image has no glibc' : ''
-      return [
-        problemOf('EditorFailed', 'the editor does not start', new Failure(`exit code ${exits.at(-1)}${hint}`, output)),
-      ]
+      return [problemOf('EditorFailed', 'the editor does not start', new Failure(`exit code ${exits.at(-1)}`, output))]
     }
     await sleep(polls < 100 ? 50 : 500)
   }

@@ -32,7 +32,8 @@ const BARE_POD = {
         image: EDITOR.image,
         resources: { requests: { cpu: '250m' } },
         command: [
-          `${EDITOR.path}/bin/code-server`,
+          `${EDITOR.path}/lib/node`,
+          EDITOR.path,
           '--auth=none',
           '--host=0.0.0.0',
           `--port=${EDITOR_PORT}`,

@@ -4,7 +4,7 @@ import { chromium, type Page } from 'playwright-core'
 import type { Test } from 'tap'
 import { git, repository } from '../support/git-repositories.ts'
 import { CLI, run, until } from '../support/programs.ts'
-import { STOCK_IMAGE } from '../support/workspace-images.ts'
+import { BARE_IMAGE, STOCK_IMAGE } from '../support/workspace-images.ts'
 import type { Rig } from '../support/workspace-rig.ts'
 
 const DEVFILE = `schemaVersion: 2.2.2
@@ -31,6 +31,22 @@ async function pick(page: Page, typed: string, shown: string): Promise<void> {
   await page.locator('.quick-input-list .monaco-list-row', { hasText: shown }).first().click()
 }
 
+async function openBrowser(t: Test, rig: Rig): Promise<Page> {
+  const executablePath = rig.write('chromium', `#!/bin/sh\nexec ${rig.enter} chromium "$@"\n`)
+  const browser = await chromium.launch({ executablePath })
+  t.teardown(() => browser.close())
+  const page = await browser.newPage({ viewport: { width: 1280, height: 760 } })
+  page.setDefaultTimeout(180_000)
+  return page
+}
+
+async function typeInTerminal(page: Page, rig: Rig, workspace: string, line: string): Promise<void> {
+  await pick(page, '>Terminal: Create New Terminal', 'Create New Terminal')
+  await until('the shell', () => rig.ssh(workspace, 'test -e /dev/pts/0 && echo started'))
+  await page.locator('.terminal.xterm').last().click()
+  await page.keyboard.type(`${line}\n`)
+}
+
 async function openReadme(page: Page, link: string): Promise<void> {
   await page.goto(link)
   await page.getByRole('treeitem', { name: 'README.md' }).first().click()
@@ -46,11 +62,7 @@ export async function journey(t: Test, rig: Rig): Promise<void> {
   const pod = await rig.pod('app')
   t.match(readFileSync(join(rig.gitFolder, 'proxy.log'), 'utf8'), pod.status.podIP, 'the clone went through the proxy')
 
-  const executablePath = rig.write('chromium', `#!/bin/sh\nexec ${rig.enter} chromium "$@"\n`)
-  const browser = await chromium.launch({ executablePath })
-  t.teardown(() => browser.close())
-  const page = await browser.newPage({ viewport: { width: 1280, height: 760 } })
-  page.setDefaultTimeout(180_000)
+  const page = await openBrowser(t, rig)
   await openReadme(page, up.line)
   await page.locator('.view-lines', { hasText: 'Hello' }).click()
   await page.keyboard.press('Control+End')
@@ -60,10 +72,7 @@ export async function journey(t: Test, rig: Rig): Promise<void> {
     (await rig.ssh('app', 'cat $PROJECT_SOURCE/README.md')).endsWith('browser'),
   )
 
-  await pick(page, '>Terminal: Create New Terminal', 'Create New Terminal')
-  await until('the shell', () => rig.ssh('app', 'grep -l "shellIntegratio[n]" /proc/*/cmdline'))
-  await page.locator('.terminal.xterm').last().click()
-  await page.keyboard.type('git commit -am "Edit with $(sdk), as $(whoami)" && git push\n')
+  await typeInTerminal(page, rig, 'app', 'git commit -am "Edit with $(sdk), as $(whoami)" && git push')
   await until('the push', () => git(origin, 'log', '--oneline').includes('Edit with'))
   t.equal(
     git(origin, 'log', '-1', '--format=%an <%ae>: %s'),
@@ -126,4 +135,27 @@ export async function journey(t: Test, rig: Rig): Promise<void> {
   await run(rig.enter, ['scp', ...options, `${host}:built`, rig.folder])
   t.match(readFileSync(join(rig.folder, 'built'), 'utf8'), 'built with', 'and scp copies files')
   await rig.leasehold(['stop', 'app'])
+}
+
+export async function withoutGlibc(t: Test, rig: Rig): Promise<void> {
+  repository(join(rig.gitFolder, 'team/small.git'), { 'README.md': 'Hello' })
+  await rig.addVolume('small')
+  const up = await rig.serve(
+    process.execPath,
+    CLI,
+    'up',
+    rig.url('team/small.git'),
+    '--image',
+    BARE_IMAGE,
+    '--no-browser',
+  )
+  const page = await openBrowser(t, rig)
+  await openReadme(page, up.line)
+  await typeInTerminal(page, rig, 'small', 'git log --format=%s >~/typed')
+  t.equal(await until('the terminal', () => rig.ssh('small', 'cat ~/typed')), 'Write README.md')
+  await t.resolves(
+    page.locator('.statusbar-item', { hasText: 'main' }).first().waitFor(),
+    'extensions run: Git shows the branch',
+  )
+  await rig.leasehold(['stop', 'small'])
 }

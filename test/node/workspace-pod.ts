@@ -5,7 +5,7 @@ import { git, repository } from '../support/git-repositories.ts'
 import { run, until } from '../support/programs.ts'
 import { BARE_IMAGE, STOCK_IMAGE } from '../support/workspace-images.ts'
 import type { Rig } from '../support/workspace-rig.ts'
-import { exec, gitProject, tools } from '../support/workspaces.ts'
+import { exec, gitProject, tools, workspaceOf } from '../support/workspaces.ts'
 
 const bare = (container: object = {}) => tools({ image: BARE_IMAGE, ...container })
 const side = (name: string, container: object) => ({ name, container: { image: BARE_IMAGE, ...container } })
@@ -116,9 +116,10 @@ async function troubleHasAName(t: Test, rig: Rig) {
     problems: [{ message: /hog used up 32Mi/ }],
   })
 
-  await change({ editor: 'code-server', devfile: { components: [bare()] } })
+  const env = [{ name: 'NODE_OPTIONS', value: '--require=absent' }]
+  await change({ editor: 'code-server', devfile: { components: [bare({ env })] } })
   await rig.leasehold(['restart', 'trouble'])
-  t.match(await rig.reaches('trouble', 'EditorFailed'), { phase: 'Running', problems: [{ output: /not found/ }] })
+  t.match(await rig.reaches('trouble', 'EditorFailed'), { phase: 'Running', problems: [{ output: /Node\.js v/ }] })
 
   await change({ editor: 'none', devfile: { components: [bare({ cpuRequest: 15 })] } })
   await rig.leasehold(['restart', 'trouble', '--no-wait'])
@@ -170,12 +171,21 @@ async function extensions(t: Test, rig: Rig) {
   t.match((await rig.reaches('extended', 'ExtensionFailed')).problems, [
     { message: /^could not install example.absent:/ },
   ])
-  t.equal(await rig.ssh('extended', '$LEASEHOLD_EDITOR/bin/code-server --list-extensions'), 'example.tool')
+  t.equal(await rig.ssh('extended', '$LEASEHOLD_EDITOR/lib/node $LEASEHOLD_EDITOR --list-extensions'), 'example.tool')
   t.match(
     readFileSync(join(rig.gitFolder, 'requests.log'), 'utf8'),
     '/gallery/',
     "the class's gallery was asked, through its proxy and CA",
   )
+}
+
+async function fullDisk(t: Test, rig: Rig) {
+  await rig.cluster.run(['mount', '-t', 'tmpfs', '-o', 'size=80m', 'tmpfs', await rig.addVolume('full')])
+  await rig.cluster.apply(workspaceOf('full', { editor: 'ssh', devfile: { components: [bare()] } }, rig.namespace))
+  await rig.reaches('full')
+  t.match(await rig.ssh('full', 'head -c 99000000 /dev/zero 2>&1 >/projects/filler; true'), /No space left|I\/O error/)
+  for (const action of ['stop', 'start']) t.match(await rig.leasehold([action, 'full']), { code: 0 })
+  t.equal(await rig.ssh('full', 'rm /projects/filler && echo freed'), 'freed')
 }
 
 async function slowPostStart(t: Test, rig: Rig) {
@@ -204,6 +214,7 @@ export async function podBehaviour(t: Test, rig: Rig): Promise<void> {
     'trouble has a name': troubleHasAName,
     'dotfiles and an SSH key': dotfilesAndKeys,
     extensions: extensions,
+    'a full claim still starts': fullDisk,
     'a slow postStart holds nobody up': slowPostStart,
   }
   for (const [name, check] of Object.entries(cases)) {

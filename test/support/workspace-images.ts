@@ -43,13 +43,14 @@ export async function loadAgentImage(cluster: LocalCluster): Promise<void> {
 
 /** The real code-server, laid out and named as the default class expects its image to be. */
 async function loadEditorImage(cluster: LocalCluster): Promise<void> {
-  const launcher = '#!/bin/sh\\nroot=$(dirname "$0")/..\\nexec "$root/bin/node" "$root/share/code-server" "$@"\\n'
   const image = await standIn(cluster, 'code-server', {
     from: await debian(cluster),
-    copies: Object.fromEntries(
-      ['bin/node', 'lib', 'share/code-server'].map((part) => [join(EDITOR.path, part), join(CODE_SERVER, part)]),
-    ),
-    lines: [`RUN cd ${EDITOR.path} && printf '${launcher}' >bin/code-server && chmod +x bin/code-server`],
+    copies: {
+      [EDITOR.path]: join(CODE_SERVER, 'share/code-server'),
+      [`${EDITOR.path}/conda/bin/node`]: join(CODE_SERVER, 'bin/node'),
+      [`${EDITOR.path}/conda/lib`]: join(CODE_SERVER, 'lib'),
+    },
+    lines: [`RUN ln -sf ../conda/bin/node ${EDITOR.path}/lib/node`],
   })
   await cluster.load(image, EDITOR.image)
 }
