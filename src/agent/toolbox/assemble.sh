@@ -36,7 +36,7 @@ ln -sf git-remote-http "$out/libexec/git-remote-https"
 cp /usr/lib/git-core/git-submodule /usr/lib/git-core/git-sh-setup /usr/lib/git-core/git-sh-i18n "$out/git-core/"
 
 # What Node and its native modules need beyond the libraries above.
-libraries=$(dirname "$(ldd /usr/bin/git | grep -o '/[^ ]*/libc\.so\.6')")
+libraries=$(dirname /usr/lib/*-linux-gnu/libstdc++.so.6)
 for name in libstdc++.so.6 libgcc_s.so.1 libm.so.6 libdl.so.2 libpthread.so.0 librt.so.1 libutil.so.1; do
   cp -L "$libraries/$name" "$out/lib/"
 done
