@@ -32,7 +32,7 @@ export const tenantHook = defineHook({
   ],
   children: [
     { kind: Namespace, keep: true },
-    ...GUARD_KINDS.map((kind) => ({ kind, keep: true })),
+    ...GUARD_KINDS.map((kind) => ({ kind, keep: true, ownStatusPolicy: true })),
     { kind: RoleBinding, grants: true },
     { kind: ClusterRole },
     { kind: ClusterRoleBinding, grants: true },

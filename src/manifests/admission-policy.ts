@@ -1,5 +1,6 @@
 import {
   type AdmissionPolicy,
+  bindingsOf,
   type KubeObject,
   typeOf,
   ValidatingAdmissionPolicy,
@@ -7,18 +8,17 @@ import {
 } from 'leasehold/sdk'
 
 export function policyObjects(policy: AdmissionPolicy): (KubeObject & { spec: object })[] {
-  const { name, match, namespaceSelector, objectSelector, when, variables, validations, action = 'Deny' } = policy
+  const { name, match, namespaceSelector, when, variables, validations, action = 'Deny' } = policy
   return [
     {
       ...typeOf(ValidatingAdmissionPolicy),
       metadata: { name },
       spec: {
         failurePolicy: 'Fail',
-        // Selectors go on the policy: on the binding, a fault in the policy would reach every namespace.
+        // Here and not on the binding, where a fault in the policy would reach every namespace.
         matchConstraints: {
           resourceRules: match.map((rule) => ({ apiVersions: ['*'], ...rule })),
           namespaceSelector,
-          objectSelector,
         },
         matchConditions: when && [{ name: 'applies', expression: when }],
         variables: variables && Object.entries(variables).map(([name, expression]) => ({ name, expression })),
@@ -29,10 +29,10 @@ export function policyObjects(policy: AdmissionPolicy): (KubeObject & { spec: ob
         })),
       },
     },
-    {
+    ...bindingsOf(policy).map(({ objectSelector, ...metadata }) => ({
       ...typeOf(ValidatingAdmissionPolicyBinding),
-      metadata: { name },
-      spec: { policyName: name, validationActions: [action] },
-    },
+      metadata,
+      spec: { policyName: name, validationActions: [action], matchResources: objectSelector && { objectSelector } },
+    })),
   ]
 }

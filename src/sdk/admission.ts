@@ -21,12 +21,22 @@ export interface AdmissionPolicy {
   name: string
   match: ResourceMatch[]
   namespaceSelector?: LabelSelector
-  objectSelector?: LabelSelector
+  /** Only objects that have, or had, one of these labels. Unlike `when`, this costs other requests nothing. */
+  labelled?: string[]
   /** Requests for which this is false skip the policy. It can use neither `variables` nor `namespaceObject`. */
   when?: string
   variables?: Record<string, string>
   validations: Validation[]
   action?: 'Deny' | 'Warn'
+}
+
+/** A selector cannot say "or", so a policy has one binding for each of its labels. */
+export function bindingsOf({ name, labelled }: AdmissionPolicy): { name: string; objectSelector?: LabelSelector }[] {
+  if (!labelled) return [{ name }]
+  return labelled.map((key, index) => ({
+    name: index === 0 ? name : `${name}-${index + 1}`,
+    objectSelector: hasLabel(key),
+  }))
 }
 
 export function matchKind(kind: Kind, operations: Operation[], subresources: string[] = []): ResourceMatch {

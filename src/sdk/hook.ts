@@ -1,6 +1,6 @@
 import type { Static, TObject } from '@sinclair/typebox'
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js'
-import type { AdmissionPolicy } from './admission.ts'
+import { type AdmissionPolicy, bindingsOf } from './admission.ts'
 import type { State } from './conditions.ts'
 import { type CustomKind, defineKind, type KindDefinition, type Resource } from './custom-kind.ts'
 import { KEEPER_NAME } from './keeping.ts'
@@ -20,6 +20,8 @@ export interface ChildRule {
   update?: 'InPlace' | 'OnDelete'
   /** Whoever may edit a child that has lost its parent may link it to the new parent of the same name. */
   relinkable?: boolean
+  /** One of the hook's own policies guards its status, which is written too often to be looked at twice. */
+  ownStatusPolicy?: boolean
 }
 
 export interface RelatedRule<Spec> {
@@ -122,7 +124,10 @@ export function defineHook<Spec extends TObject, Status extends TObject>(
     { kind: ValidatingAdmissionPolicy, names: takeover.map((policy) => policy.name) },
     {
       kind: ValidatingAdmissionPolicyBinding,
-      names: policies.filter(({ action }) => action !== 'Warn').map((policy) => policy.name),
+      names: policies
+        .filter(({ action }) => action !== 'Warn')
+        .flatMap(bindingsOf)
+        .map((binding) => binding.name),
     },
   ]
   return {

@@ -1,12 +1,4 @@
-import {
-  type AdmissionPolicy,
-  celAnnotation,
-  celIsManager,
-  celLabel,
-  celString,
-  hasLabel,
-  matchKind,
-} from './admission.ts'
+import { type AdmissionPolicy, celAnnotation, celIsManager, celLabel, celString, matchKind } from './admission.ts'
 import { CONTROLLER_UID, LAST_APPLIED } from './holding.ts'
 import type { ChildRule } from './hook.ts'
 import type { Kind } from './objects.ts'
@@ -35,7 +27,7 @@ function noTakeover({ parent, label, prefix, children }: Subject): AdmissionPoli
   return {
     name: `${prefix}-no-takeover`,
     match: children.map(({ kind }) => matchKind(kind, ['UPDATE'])),
-    objectSelector: hasLabel(CONTROLLER_UID),
+    labelled: [CONTROLLER_UID],
     when: `${owners('object')} != ${owners('oldObject')} || ${now} != ${before}`,
     validations: [
       {
@@ -46,6 +38,12 @@ function noTakeover({ parent, label, prefix, children }: Subject): AdmissionPoli
       },
     ],
   }
+}
+
+/** Those through which metadata can be written. */
+function subresourcesOf({ kind, ownStatusPolicy }: ChildRule): string[] {
+  if (ownStatusPolicy) return []
+  return kind.plural === 'namespaces' ? ['status', 'finalize'] : ['status']
 }
 
 /** Metacontroller shows a parent every object that carries its marks, so only managers may write them. */
@@ -70,9 +68,10 @@ function reservedMarks({ parent, label, prefix, children }: Subject): AdmissionP
   ]
   return {
     name: `${prefix}-reserved`,
-    match: children.map(({ kind }) =>
-      matchKind(kind, ['CREATE', 'UPDATE'], kind.plural === 'namespaces' ? ['status', 'finalize'] : ['status']),
-    ),
+    match: children.map((child) => matchKind(child.kind, ['CREATE', 'UPDATE'], subresourcesOf(child))),
+    // A bare owner reference only has Metacontroller release the object. That is worth a look at every request only
+    // where it could be done from any namespace, to hold up someone else's parent.
+    labelled: parent.namespaced ? [CONTROLLER_UID, label] : undefined,
     when: `(${marked('object')} || oldObject != null && (${marked('oldObject')})) && (oldObject == null || ${changed.join(' || ')}) && !${celIsManager(parent)}`,
     variables: {
       uid: celLabel('object', CONTROLLER_UID),

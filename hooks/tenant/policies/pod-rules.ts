@@ -1,3 +1,4 @@
+import { UNSET } from '../labels.ts'
 import {
   forbiddenLabels,
   OBJECT,
@@ -5,6 +6,8 @@ import {
   orUnset,
   type Rule,
   ruleList,
+  ruleText,
+  unless,
   unlessAny,
   unlessEmpty,
   valueRule,
@@ -39,71 +42,87 @@ const LONGEST_POD_TOKEN_SECONDS = 86_400
 
 const hasLabelKey = (pod: string) => `key in ${pod}.metadata.?labels.orValue({})`
 
+export const POD_VARIABLES = {
+  containers: containers(OBJECT),
+  // Most pods have only such volumes, and tokens no longer than the one that Kubernetes mounts.
+  usualVolumes: `!has(object.spec.volumes) || object.spec.volumes.all(v, has(v.projected) ? v.projected.sources.all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.expirationSeconds <= ${LONGEST_POD_TOKEN_SECONDS}) : has(v.configMap) || has(v.secret) || has(v.emptyDir) || has(v.persistentVolumeClaim))`,
+}
+
+function className(name: 'priorityClasses' | 'runtimeClasses', field: string): Rule {
+  const rule = valueRule({
+    name,
+    resources,
+    values: (pod) => `[${orUnset(`${pod}.spec.?${field}`)}]`,
+    allows: `${field} must be one of`,
+  })
+  return unless(`!has(object.spec.${field}) && ${ruleText(name)}.startsWith('${UNSET}')`, rule)
+}
+
+/** For a field that cannot change once the pod exists. */
+function atCreation(name: Rule['name'], kept: string, allows: string, isSwitch = true): Rule {
+  return { name, resources, kept: `${kept} || oldObject != null`, allows, isSwitch }
+}
+
+// These run for every pod, and each step of CEL costs a microsecond or so. So each starts with its cheapest way out.
 export const POD_RULES: Rule[] = [
   unlessAny(
+    unless(
+      `variables.usualVolumes && [${ruleList('registries')}].all(allowed, variables.containers.all(c, allowed.exists(a, c.image.startsWith(a + '/')) || !c.image.contains('/') && 'docker.io/library' in allowed))`,
+      valueRule({
+        name: 'registries',
+        resources,
+        values: (pod) =>
+          `(${containers(pod)}.map(c, c.?image.orValue('')) + ${imageVolumes(pod)}.map(volume, volume.image.?reference.orValue('')))`,
+        passes: `${REPOSITORY}.all(r, allowed.exists(a, a == '*' || (r + '/').startsWith(a + '/')))`,
+        allows: 'images may come only from',
+      }),
+    ),
+  ),
+  unless(
+    `variables.usualVolumes && variables.containers.all(c, ${ruleText('pullPolicies')}.contains(c.imagePullPolicy))`,
     valueRule({
-      name: 'registries',
+      name: 'pullPolicies',
       resources,
       values: (pod) =>
-        `(${containers(pod)}.map(c, c.?image.orValue('')) + ${imageVolumes(pod)}.map(volume, volume.image.?reference.orValue('')))`,
-      passes: `${REPOSITORY}.all(r, allowed.exists(a, a == '*' || (r + '/').startsWith(a + '/')))`,
-      allows: 'images may come only from',
+        `(${containers(pod)}.map(c, c.imagePullPolicy) + ${imageVolumes(pod)}.map(volume, volume.image.pullPolicy))`,
+      allows: 'the image pull policy must be one of',
     }),
   ),
-  valueRule({
-    name: 'pullPolicies',
-    resources,
-    values: (pod) =>
-      `(${containers(pod)}.map(c, c.imagePullPolicy) + ${imageVolumes(pod)}.map(volume, volume.image.pullPolicy))`,
-    allows: 'the image pull policy must be one of',
-  }),
-  valueRule({
-    name: 'priorityClasses',
-    resources,
-    values: (pod) => `[${orUnset(`${pod}.spec.?priorityClassName`)}]`,
-    allows: 'priorityClassName must be one of',
-  }),
-  valueRule({
-    name: 'runtimeClasses',
-    resources,
-    values: (pod) => `[${orUnset(`${pod}.spec.?runtimeClassName`)}]`,
-    allows: 'runtimeClassName must be one of',
-  }),
-  unlessEmpty({
-    name: 'userNamespaces',
-    resources,
-    kept: `oldObject != null || !${OBJECT}.spec.?hostUsers.orValue(true)`,
-    allows: 'pods must set hostUsers: false',
-    isSwitch: true,
-  }),
-  unlessEmpty({
-    name: 'nodeSelector',
-    resources,
-    kept: `oldObject != null || ${ruleList('nodeSelector')}.all(pair, ${OBJECT}.spec.?nodeSelector[?pair.split('=')[0]] == optional.of(pair.split('=')[1]))`,
-    allows: 'nodeSelector must include',
-  }),
-  unlessAny({
-    name: 'nodeName',
-    resources,
-    kept: `oldObject != null || !has(${OBJECT}.spec.nodeName)`,
-    allows: 'pods may not set nodeName; use a nodeSelector',
-    isSwitch: true,
-  }),
-  valueRule({
-    name: 'tolerations',
-    resources,
-    values: (pod) =>
-      `${pod}.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in [${ALWAYS_TOLERATED}]), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue('')))`,
-    passes: `v in allowed || v.split('=')[0] in allowed || '*' in allowed || v.startsWith('node.kubernetes.io/') && ${IS_DAEMON_SET_CONTROLLER}`,
-    allows: 'besides the standard ones, pods may tolerate only',
-  }),
-  {
-    name: 'devices',
-    resources,
-    // A device must always be in limits, and the API server copies it to requests.
-    kept: `oldObject != null || ${containers(OBJECT)}.all(c, c.?resources.?limits.orValue({}).all(r, !r.contains('/') && !r.startsWith('hugepages-') || r in ${ruleList('devices')} || c.resources.limits[r] == '0'))`,
-    allows: 'pods may ask only for devices that are in the budget',
-  },
+  className('priorityClasses', 'priorityClassName'),
+  className('runtimeClasses', 'runtimeClassName'),
+  unlessEmpty(
+    atCreation('userNamespaces', `!${OBJECT}.spec.?hostUsers.orValue(true)`, 'pods must set hostUsers: false'),
+  ),
+  unlessEmpty(
+    atCreation(
+      'nodeSelector',
+      `${ruleList('nodeSelector')}.all(pair, ${OBJECT}.spec.?nodeSelector.orValue({}).exists(key, key + '=' + ${OBJECT}.spec.nodeSelector[key] == pair))`,
+      'nodeSelector must include',
+      false,
+    ),
+  ),
+  unless(
+    '!has(object.spec.nodeName)',
+    atCreation('nodeName', `${ruleText('nodeName')} == '*'`, 'pods may not set nodeName; use a nodeSelector'),
+  ),
+  unless(
+    `object.spec.tolerations.all(t, t.key in [${ALWAYS_TOLERATED}])`,
+    valueRule({
+      name: 'tolerations',
+      resources,
+      values: (pod) =>
+        `${pod}.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in [${ALWAYS_TOLERATED}]), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue('')))`,
+      passes: `v in allowed || v.split('=')[0] in allowed || '*' in allowed || v.startsWith('node.kubernetes.io/') && ${IS_DAEMON_SET_CONTROLLER}`,
+      allows: 'besides the standard ones, pods may tolerate only',
+    }),
+  ),
+  // A device must always be in limits, and the API server copies it to requests.
+  atCreation(
+    'devices',
+    `variables.containers.all(c, !has(c.resources.limits) || c.resources.limits.all(r, r in ['cpu', 'memory', 'ephemeral-storage'] || r in ${ruleList('devices')} || c.resources.limits[r] == '0'))`,
+    'pods may ask only for devices that are in the budget',
+    false,
+  ),
   unlessEmpty({
     name: 'requiredLabels',
     resources,
@@ -111,18 +130,24 @@ export const POD_RULES: Rule[] = [
     allows: 'pods must have the labels',
   }),
   forbiddenLabels(resources),
-  unlessAny({
-    name: 'volumeBinding',
-    resources,
-    kept: `oldObject != null || ${OBJECT}.spec.?volumes.orValue([]).all(volume, volume.all(field, field in ${JSON.stringify(PLAIN_VOLUME_FIELDS)}))`,
-    allows: 'pods may mount storage only through a claim',
-    isSwitch: true,
-  }),
-  unlessAny({
-    name: 'tokens',
-    resources,
-    kept: `oldObject != null || ${OBJECT}.spec.?volumes.orValue([]).all(volume, volume.?projected.?sources.orValue([]).all(source, source.?serviceAccountToken.?expirationSeconds.orValue(0) <= ${LONGEST_POD_TOKEN_SECONDS}))`,
-    allows: 'a projected token may last up to a day',
-    isSwitch: true,
-  }),
+  unless(
+    'variables.usualVolumes',
+    unlessAny(
+      atCreation(
+        'volumeBinding',
+        `${OBJECT}.spec.volumes.all(volume, volume.all(field, field in ${JSON.stringify(PLAIN_VOLUME_FIELDS)}))`,
+        'pods may mount storage only through a claim',
+      ),
+    ),
+  ),
+  unless(
+    'variables.usualVolumes',
+    unlessAny(
+      atCreation(
+        'tokens',
+        `${OBJECT}.spec.volumes.all(volume, volume.?projected.?sources.orValue([]).all(source, source.?serviceAccountToken.?expirationSeconds.orValue(0) <= ${LONGEST_POD_TOKEN_SECONDS}))`,
+        'a projected token may last up to a day',
+      ),
+    ),
+  ),
 ]

@@ -35,6 +35,10 @@ const guards: AdmissionPolicy = {
   variables: { name: '(oldObject == null ? object : oldObject).metadata.name' },
   validations: [
     {
+      expression: "request.?subResource.orValue('') == ''",
+      message: `${TIER} + ', rule guards: only Kubernetes writes the status of a quota'`,
+    },
+    {
       expression: `request.resource.resource == 'rolebindings' ? !variables.name.startsWith('${GUARD_NAME}-') : variables.name != '${GUARD_NAME}'`,
       message: `${TIER} + ', rule guards: the name ' + variables.name + ' belongs to Leasehold; you may manage objects with other names'`,
     },
@@ -52,7 +56,7 @@ const OLD_TIER = `'Tier ' + ${celLabel('oldObject', TIER_LABEL)}`
 const namespaces: AdmissionPolicy = {
   name: 'leasehold-tenant-namespaces',
   match: [matchKind(Namespace, ['UPDATE', 'DELETE'], ['status', 'finalize'])],
-  objectSelector: hasLabel(TIER_LABEL),
+  labelled: [TIER_LABEL],
   when: BY_MEMBER,
   validations: [
     {

@@ -47,14 +47,19 @@ export function valueRule({
   return { ...rule, kept: `[${ruleList(rule.name)}].all(allowed, ${judged})` }
 }
 
+/** Skips the work for the usual request. `usual` must imply that the rule is kept. */
+export function unless(usual: string, rule: Rule): Rule {
+  return { ...rule, kept: `${usual} || ${rule.kept}` }
+}
+
 /** Skips the work when the list is "*", as it is by default. */
 export function unlessAny(rule: Rule): Rule {
-  return { ...rule, kept: `${ruleText(rule.name)} == '*' || ${rule.kept}` }
+  return unless(`${ruleText(rule.name)} == '*'`, rule)
 }
 
 /** For a rule whose list says what is required or denied: skips the work when it is empty. */
 export function unlessEmpty(rule: Rule): Rule {
-  return { ...rule, kept: `${ruleText(rule.name)} == '' || ${rule.kept}` }
+  return unless(`!('${ruleAnnotation(rule.name)}' in variables.rules)`, rule)
 }
 
 export function forbiddenLabels(resources: string[]): Rule {

@@ -1,7 +1,7 @@
 import { type AdmissionPolicy, celAnnotation, celLabel, celString, hasLabel, type ResourceMatch } from 'leasehold/sdk'
 import { TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from '../labels.ts'
 import { OBJECT_RULES, RESOURCES_BY_GROUP } from './object-rules.ts'
-import { POD_RULES } from './pod-rules.ts'
+import { POD_RULES, POD_VARIABLES } from './pod-rules.ts'
 import { type Rule, ruleText } from './rule.ts'
 
 const VARIABLES = {
@@ -23,7 +23,7 @@ function message({ name, allows, isSwitch }: Rule): string {
  * The rules for some resources as two policies, since an action belongs to a whole policy: one refuses, and one warns
  * about the rules that a namespace lists as warnings.
  */
-function policiesFor(name: string, match: ResourceMatch[], rules: Rule[]): AdmissionPolicy[] {
+function policiesFor(name: string, match: ResourceMatch[], rules: Rule[], variables = {}): AdmissionPolicy[] {
   const matched = match.flatMap(({ resources }) => resources)
   const validations = (excused: (warned: string) => string) =>
     rules.map((rule) => {
@@ -32,7 +32,7 @@ function policiesFor(name: string, match: ResourceMatch[], rules: Rule[]): Admis
       const warned = `('${rule.name}' in variables.warned || '*' in variables.warned)`
       return { expression: [...elsewhere, rule.kept, excused(warned)].join(' || '), message: message(rule) }
     })
-  const shared = { match, variables: VARIABLES }
+  const shared = { match, variables: { ...VARIABLES, ...variables } }
   return [
     { ...shared, name, namespaceSelector: hasLabel(TIER_LABEL), validations: validations((warned) => warned) },
     {
@@ -51,7 +51,12 @@ function writesOf(group: string, resources: string[]): ResourceMatch {
 
 /** Pods have a policy to themselves: each policy that matches a request converts its object several times. */
 export const tierRulePolicies: AdmissionPolicy[] = [
-  ...policiesFor('leasehold-tenant-pods', [writesOf('', ['pods', 'pods/ephemeralcontainers'])], POD_RULES),
+  ...policiesFor(
+    'leasehold-tenant-pods',
+    [writesOf('', ['pods', 'pods/ephemeralcontainers'])],
+    POD_RULES,
+    POD_VARIABLES,
+  ),
   ...policiesFor(
     'leasehold-tenant-objects',
     Object.entries(RESOURCES_BY_GROUP).map(([group, resources]) => writesOf(group, resources)),

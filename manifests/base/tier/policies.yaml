@@ -23,10 +23,6 @@ spec:
           - clusterrolebindings
         operations:
           - UPDATE
-    objectSelector:
-      matchExpressions:
-        - key: controller-uid
-          operator: Exists
   matchConditions:
     - name: applies
       expression: object.metadata.?ownerReferences.orValue([]) != oldObject.metadata.?ownerReferences.orValue([]) || object.metadata.?labels[?'leasehold.dev/tier'].orValue('') != oldObject.metadata.?labels[?'leasehold.dev/tier'].orValue('')
@@ -43,6 +39,11 @@ spec:
   policyName: leasehold-tier-no-takeover
   validationActions:
     - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: controller-uid
+          operator: Exists
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -23,10 +23,6 @@ spec:
           - pods
         operations:
           - UPDATE
-    objectSelector:
-      matchExpressions:
-        - key: controller-uid
-          operator: Exists
   matchConditions:
     - name: applies
       expression: object.metadata.?ownerReferences.orValue([]) != oldObject.metadata.?ownerReferences.orValue([]) || object.metadata.?labels[?'leasehold.dev/workspace'].orValue('') != oldObject.metadata.?labels[?'leasehold.dev/workspace'].orValue('')
@@ -43,6 +39,11 @@ spec:
   policyName: leasehold-workspace-no-takeover
   validationActions:
     - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: controller-uid
+          operator: Exists
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -106,3 +107,22 @@ spec:
   policyName: leasehold-workspace-reserved
   validationActions:
     - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: controller-uid
+          operator: Exists
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-workspace-reserved-2
+spec:
+  policyName: leasehold-workspace-reserved
+  validationActions:
+    - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: leasehold.dev/workspace
+          operator: Exists
