@@ -4,6 +4,7 @@ import type { Workspace as WorkspaceObject } from './schema.ts'
 export * from './access.ts'
 export { type ClassSpec, WorkspaceClass } from './class.ts'
 export { ATTRIBUTES, type Devfile } from './devfile/schema.ts'
+export { lastUsed } from './last-used.ts'
 export { AGENT_CONTAINER, PROFILE_KEYS, PROFILE_SECRET, type Problem, STEP_PREFIX } from './layout.ts'
 export {
   type Action,
@@ -19,6 +20,9 @@ export {
   trashPatch,
   WORKSPACE_LABEL,
 } from './lifecycle.ts'
+export { mirrored } from './network.ts'
+export { planOf } from './plan.ts'
+export { podTemplate } from './pod.ts'
 export type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
 export { workspaceHook }
 
