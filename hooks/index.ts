@@ -1,7 +1,8 @@
 import type { Hook } from 'leasehold/sdk'
+import { headroomHook } from './headroom/index.ts'
 import { tenantHook } from './tenant/index.ts'
 import { tierHook } from './tier/index.ts'
 import { workspaceHook } from './workspace/index.ts'
 
 /** The hooks that Leasehold ships. */
-export const hooks: Hook[] = [tenantHook, tierHook, workspaceHook]
+export const hooks: Hook[] = [tenantHook, tierHook, workspaceHook, headroomHook]

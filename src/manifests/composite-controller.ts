@@ -9,28 +9,34 @@ function resource({ apiVersion, plural }: Kind) {
   return { apiVersion, resource: plural }
 }
 
+/** A finalizer makes deletion wait for us, so a parent has one only when there is something to wait for. */
+function finalizes({ behaviour: { children, finalize } }: Hook): boolean {
+  return finalize !== undefined || children.some((child) => child.keep)
+}
+
+export function phasesOf(hook: Hook): string[] {
+  return ['customize', 'sync', ...(finalizes(hook) ? ['finalize'] : [])]
+}
+
 export function compositeController(hook: Hook, url: string): KubeObject & { spec: object } {
-  const { children, finalize } = hook.behaviour
   const webhook = (phase: string) => ({ version: 'v2', webhook: { url: `${url}/${hook.name}/${phase}` } })
-  // A finalizer makes deletion wait for us, so a parent has one only when there is something to wait for.
-  const finalizes = finalize !== undefined || children.some((child) => child.keep)
+  // Kustomize fails on a field that is absent, so overlays select by this label before they change a finalize URL.
+  const labels = { 'leasehold.dev/instance': 'stable', ...(finalizes(hook) && { 'leasehold.dev/finalizes': 'true' }) }
   return {
     apiVersion: 'metacontroller.k8s.io/v1alpha1',
     kind: 'CompositeController',
-    metadata: { name: hook.installName, labels: { 'leasehold.dev/instance': 'stable' } },
+    metadata: { name: hook.installName, labels },
     spec: {
       generateSelector: true,
       resyncPeriodSeconds: RESYNC_SECONDS,
       parentResource: resource(hook.parent),
-      childResources: children.map(({ kind, update = 'InPlace' }) => ({
+      childResources: hook.behaviour.children.map(({ kind, update = 'InPlace' }) => ({
         ...resource(kind),
         updateStrategy: { method: update },
       })),
-      hooks: {
-        customize: webhook('customize'),
-        sync: webhook('sync'),
-        ...(finalizes && { finalize: webhook('finalize') }),
-      },
+      hooks: Object.fromEntries(phasesOf(hook).map((phase) => [phase, webhook(phase)])),
+      // It sets nothing. Overlays put credentials here, and components copy the field, which must therefore exist.
+      endpointConfigs: [{ host: new URL(url).host }],
     },
   }
 }

@@ -102,8 +102,9 @@ export function customResourceDefinition(kind: CustomKind, hook?: Hook): KubeObj
   }
 }
 
-/** The kinds that come with a hook: its parent, and the related kinds that are not another hook's parent. */
+/** The kinds that come with a hook: its parent, and the related kinds that no hook of its own or earlier one brings. */
 export function kindsOf(hook: Hook, all: readonly Hook[]): CustomKind[] {
-  const related = (hook.behaviour.related ?? []).map((rule) => rule.kind).filter(isCustomKind)
-  return [hook.parent, ...related.filter((kind) => !all.some((other) => other.parent === kind))]
+  const relatedTo = ({ behaviour }: Hook) => (behaviour.related ?? []).map((rule) => rule.kind).filter(isCustomKind)
+  const brought = [...all.map(({ parent }) => parent), ...all.slice(0, all.indexOf(hook)).flatMap(relatedTo)]
+  return [hook.parent, ...relatedTo(hook).filter((kind) => !brought.includes(kind))]
 }

@@ -1,7 +1,7 @@
 import type { Hook, KubeObject } from 'leasehold/sdk'
 import { toYamlStream } from '../files/write.ts'
 import { policyObjects } from './admission-policy.ts'
-import { compositeController } from './composite-controller.ts'
+import { compositeController, phasesOf } from './composite-controller.ts'
 import { customResourceDefinition, kindsOf } from './crd.ts'
 import { metacontrollerCrds } from './metacontroller-crds.ts'
 import { controllerRoles, hookRole } from './rbac.ts'
@@ -35,20 +35,42 @@ export function manifestObjects(hooks: readonly Hook[], url: string): KubeObject
   ]
 }
 
-/** The same as kustomize folders: `crds`, `crds/metacontroller`, and `base`, which includes `crds`. */
+/** An overlay's patches do not reach a component that is added after it, so the component copies their result. */
+function component(hook: Hook, model: Hook, resources: string[]): object[] {
+  const controller = ({ installName }: Hook) => ({ kind: 'CompositeController', name: installName })
+  const copy = (fieldPath: string, fieldPaths: string[], options?: object) => ({
+    source: { ...controller(model), fieldPath, options },
+    targets: [{ select: controller(hook), fieldPaths, options }],
+  })
+  const urlOf = (phase: string) => `spec.hooks.${phase}.webhook.url`
+  const replacements = [
+    copy(urlOf('sync'), phasesOf(hook).map(urlOf), { delimiter: '/', index: 2 }),
+    copy('spec.endpointConfigs', ['spec.endpointConfigs']),
+  ]
+  return [{ apiVersion: 'kustomize.config.k8s.io/v1alpha1', kind: 'Component', resources, replacements }]
+}
+
+/** The same as kustomize folders: `crds`, `crds/metacontroller`, `base`, and one in `components` per optional hook. */
 export function manifestFiles(hooks: readonly Hook[], url: string): Map<string, string> {
+  const base = hooks.filter((hook) => !hook.behaviour.optional)
   const files = new Map<string, object[]>([
-    ['crds/kustomization.yaml', kustomization(hooks.map((hook) => `${hook.name}.yaml`))],
+    ['crds/kustomization.yaml', kustomization(base.map((hook) => `${hook.name}.yaml`))],
     ['crds/metacontroller/kustomization.yaml', kustomization(['crds.yaml'])],
     ['crds/metacontroller/crds.yaml', metacontrollerCrds],
-    ['base/kustomization.yaml', kustomization(['../crds', 'rbac.yaml', ...hooks.map((hook) => hook.name)])],
+    ['base/kustomization.yaml', kustomization(['../crds', 'rbac.yaml', ...base.map((hook) => hook.name)])],
     ['base/rbac.yaml', controllerRoles],
   ])
   for (const hook of hooks) {
+    const { optional } = hook.behaviour
+    const folder = `${optional ? 'components' : 'base'}/${hook.name}`
     const parts = partsOf(hook, hooks, url)
-    files.set(`crds/${hook.name}.yaml`, crdsOf(hook, hooks))
-    files.set(`base/${hook.name}/kustomization.yaml`, kustomization(parts.map(([name]) => name)))
-    for (const [name, objects] of parts) files.set(`base/${hook.name}/${name}`, objects)
+    const names = parts.map(([name]) => name)
+    files.set(optional ? `${folder}/crds.yaml` : `crds/${hook.name}.yaml`, crdsOf(hook, hooks))
+    files.set(
+      `${folder}/kustomization.yaml`,
+      optional ? component(hook, base[0] ?? hook, ['crds.yaml', ...names]) : kustomization(names),
+    )
+    for (const [name, objects] of parts) files.set(`${folder}/${name}`, objects)
   }
   return new Map([...files].map(([path, documents]) => [path, HEADER + toYamlStream(documents)]))
 }

@@ -66,6 +66,8 @@ export interface StallResult<Status> {
 }
 
 export interface HookBehaviour<Spec, Status> {
+  /** Left out of the base install: a kustomize component enables it, so that its caches cost nothing until then. */
+  optional?: boolean
   children: ChildRule[]
   related?: RelatedRule<Spec>[]
   /** What Metacontroller needs beyond its rights on the parent, child and related kinds. */

@@ -12,7 +12,7 @@ const objects: any[] = manifestObjects(hooks, DEFAULT_HOOK_URL)
 
 t.test('the committed manifests are current; `npm run generate` rewrites them', async (t) => {
   const files = manifestFiles(hooks, DEFAULT_HOOK_URL)
-  const committed = ['base', 'crds'].flatMap((folder) =>
+  const committed = ['base', 'crds', 'components'].flatMap((folder) =>
     (readdirSync(join(ROOT, 'manifests', folder), { recursive: true }) as string[]).map((path) => `${folder}/${path}`),
   )
   t.same(committed.filter((path) => path.endsWith('.yaml')).sort(), [...files.keys()].sort())
@@ -81,5 +81,8 @@ t.test('leasehold manifests', async (t) => {
     ({ kind, metadata }) => kind === 'CompositeController' && metadata.name === 'leasehold-tenant',
   )
   t.same(controller.spec.hooks.sync, { version: 'v2', webhook: { url: 'https://hooks.example.com/tenant/sync' } })
+  t.notMatch(stdout, /headroom/i)
+  t.match(await leasehold(['manifests', '--with', 'headroom']), { stdout: /headroom\/sync/ })
+  t.match(await leasehold(['manifests', '--with', 'tenant']), { code: 1, stderr: /--with takes headroom/ })
   t.match(await leasehold(['manifests', '--url', 'http://hooks.example.com']), { code: 1, stderr: /must be an https/ })
 })

@@ -4,6 +4,7 @@ import packageJson from '../../package.json' with { type: 'json' }
 import { overlay } from '../support/overlays.ts'
 import { needs } from '../support/programs.ts'
 
+const optional = hooks.filter((hook) => hook.behaviour.optional)
 const ofKind = (objects: any[], kind: string) => objects.filter((object) => object.kind === kind)
 
 function containersOf(objects: any[]) {
@@ -31,7 +32,10 @@ t.test(
 )
 
 t.test("shared: every hook's calls go to the Service, with a client certificate", needs('kubectl'), async (t) => {
-  const objects = await overlay('shared')
+  const objects = await overlay(
+    'shared',
+    optional.map(({ name }) => name),
+  )
   const { name, namespace } = ofKind(objects, 'Service')[0].metadata
   const host = `${name}.${namespace}.svc`
   for (const hook of hooks) {
@@ -49,5 +53,21 @@ t.test('both overlays name the image of this version', needs('kubectl'), async (
   for (const name of ['bundled', 'shared'] as const) {
     const ours = containersOf(await overlay(name)).all.filter((container) => container.name !== 'metacontroller')
     t.same([...new Set(ours.map(({ image }) => image))], [`localhost/leasehold:${packageJson.version}`])
+  }
+})
+
+t.test('an optional hook is installed only with its component', needs('kubectl'), async (t) => {
+  t.not(optional.length, 0)
+  for (const { name, installName, parent } of optional) {
+    const traces = (objects: any[]) =>
+      objects
+        .filter(({ kind }) => /^(CompositeController|ClusterRole|CustomResourceDefinition)$/.test(kind))
+        .map(({ metadata }) => metadata.name)
+        .filter((found) => found.startsWith(installName) || found.startsWith(`${parent.plural}.`))
+    t.same([traces(await overlay('bundled')), traces(await overlay('shared'))], [[], []])
+    const enabled = await overlay('bundled', [name])
+    t.equal(traces(enabled).length, 3)
+    const { spec } = ofKind(enabled, 'CompositeController').find(({ metadata }) => metadata.name === installName)
+    t.equal(spec.hooks.sync.webhook.url, `https://127.0.0.1:8443/${name}/sync`)
   }
 })

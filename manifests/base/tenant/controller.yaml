@@ -5,6 +5,7 @@ metadata:
   name: leasehold-tenant
   labels:
     leasehold.dev/instance: stable
+    leasehold.dev/finalizes: "true"
 spec:
   generateSelector: true
   resyncPeriodSeconds: 1800
@@ -53,3 +54,5 @@ spec:
       version: v2
       webhook:
         url: https://127.0.0.1:8443/tenant/finalize
+  endpointConfigs:
+    - host: 127.0.0.1:8443

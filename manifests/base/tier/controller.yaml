@@ -29,3 +29,5 @@ spec:
       version: v2
       webhook:
         url: https://127.0.0.1:8443/tier/sync
+  endpointConfigs:
+    - host: 127.0.0.1:8443

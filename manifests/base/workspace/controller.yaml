@@ -5,6 +5,7 @@ metadata:
   name: leasehold-workspace
   labels:
     leasehold.dev/instance: stable
+    leasehold.dev/finalizes: "true"
 spec:
   generateSelector: true
   resyncPeriodSeconds: 1800
@@ -33,3 +34,5 @@ spec:
       version: v2
       webhook:
         url: https://127.0.0.1:8443/workspace/finalize
+  endpointConfigs:
+    - host: 127.0.0.1:8443

@@ -141,3 +141,33 @@ metadata:
 spec:
   policyName: leasehold-confine-cluster-roles
   validationActions: [Deny]
+---
+# Kubernetes makes these objects' pods under its own account, which the first policy does not cover. The account has
+# rights on them only with the Headroom component.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-confine-headroom
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [replicationcontrollers], operations: [CREATE, UPDATE, DELETE]}
+      - {apiGroups: [apps], apiVersions: [v1], resources: [daemonsets], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: controller
+      expression: request.userInfo.username == 'system:serviceaccount:leasehold-system:leasehold'
+  validations:
+    - expression: >-
+        request.namespace == 'leasehold-headroom' || oldObject != null &&
+        oldObject.metadata.?labels[?'controller-uid'].hasValue() && (object == null || object.spec == oldObject.spec)
+      reason: Forbidden
+      message: Leasehold manages ReplicationControllers and DaemonSets only in the namespace leasehold-headroom
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-confine-headroom
+spec:
+  policyName: leasehold-confine-headroom
+  validationActions: [Deny]

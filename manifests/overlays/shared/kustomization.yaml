@@ -26,9 +26,7 @@ replacements:
           - spec.hooks.sync.webhook.url
           - spec.hooks.customize.webhook.url
         options: {delimiter: /, index: 2}
-      - select: {kind: CompositeController}
-        # Kustomize fails on a field that is absent, so the hooks that do not finalize are named here.
-        reject: [{name: leasehold-tier}]
+      - select: {kind: CompositeController, labelSelector: leasehold.dev/finalizes}
         fieldPaths:
           - spec.hooks.finalize.webhook.url
         options: {delimiter: /, index: 2}

@@ -8,7 +8,7 @@ import {
   type KubeObject,
 } from '../../sdk/index.ts'
 import type { Client } from '../client.ts'
-import { isApiError } from '../errors.ts'
+import { ignoring, isApiError } from '../errors.ts'
 import { relink } from '../relink.ts'
 import { groupBy, inParallel } from './collections.ts'
 import { waitForAll } from './wait.ts'
@@ -45,7 +45,9 @@ export async function labelledChildren(client: Client, hook: Hook, { labelled, n
 export async function lostLinks(client: Client, hook: Hook, scope: Scope = {}): Promise<Link[]> {
   const key = (name: string | undefined, { metadata }: KubeObject) =>
     `${hook.parent.namespaced ? metadata.namespace : ''}/${name}`
-  const live = (await client.list(hook.parent, { namespace: scope.namespace })).filter((each) => !isTerminating(each))
+  const listing = client.list(hook.parent, { namespace: scope.namespace })
+  const all = await (hook.behaviour.optional ? listing.catch(ignoring(404)) : listing)
+  const live = (all ?? []).filter((each) => !isTerminating(each))
   if (live.length === 0) return []
   const parents = new Map(live.map((parent) => [key(parent.metadata.name, parent), parent]))
   return (await labelledChildren(client, hook, scope)).flatMap(({ rule, object }) => {
