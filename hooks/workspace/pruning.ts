@@ -1,0 +1,92 @@
+import { type KubeObject, type Static, Type, timestamp } from 'leasehold/sdk'
+import { lastUsed } from './last-used.ts'
+import { parseRecord } from './lifecycle.ts'
+
+export const DAY_MS = 86_400_000
+export const TRASH_DAYS = 7
+
+/** On a Workspace or a claim, as an annotation or a label: the pruner leaves it alone. */
+export const KEEP = 'leasehold.dev/keep'
+/** On a Workspace: its `Notice`, as JSON. It only informs: the pruner trusts none that its own ledger lacks. */
+export const NOTICE_ANNOTATION = 'leasehold.dev/prune-notice'
+
+const days = (description: string, fallback: number) =>
+  Type.Integer({ minimum: 1, maximum: 3650, default: fallback, description })
+
+export const Pruning = Type.Object(
+  {
+    enabled: Type.Boolean({ default: false, description: 'Whether unused workspaces are deleted.' }),
+    dryRun: Type.Boolean({ default: false, description: 'Only report. No notice is given, and nothing is deleted.' }),
+    retentionDays: days('How long a workspace is kept after its last use.', 30),
+    noticeDays: days('The least time between telling the owner and deleting.', 7),
+  },
+  { default: {}, description: 'What `leasehold prune` does with workspaces of this class.' },
+)
+export type Pruning = Static<typeof Pruning>
+
+export interface Notice {
+  /** The Workspace's, so that a copy of it is not under notice. */
+  uid: string
+  /** Any later use voids the notice. */
+  lastUsed: string
+  at: string
+  /** The earliest time of deletion, as the owner was told. */
+  after: string
+}
+
+/** Any value but "false" counts, so that a misspelt one deletes nothing. */
+export function optsOut(object: KubeObject | undefined): boolean {
+  const { annotations, labels } = object?.metadata ?? {}
+  return [annotations?.[KEEP], labels?.[KEEP]].some((value) => value !== undefined && value !== 'false')
+}
+
+/** The notice on a Workspace, whether or not it still holds. */
+export function noticeOf({ metadata }: KubeObject): Notice | undefined {
+  const { uid, lastUsed, at, after } = parseRecord(metadata.annotations?.[NOTICE_ANNOTATION]) ?? {}
+  const areTimes = [lastUsed, at, after].every((time) => typeof time === 'string' && !Number.isNaN(Date.parse(time)))
+  return uid === metadata.uid && areTimes ? ({ uid, lastUsed, at, after } as Notice) : undefined
+}
+
+export type Verdict =
+  | { is: 'off' | 'in use' | 'recent' | 'opted out' }
+  /** `given`: the Workspace bears this notice. Otherwise it is the one to give now. */
+  | { is: 'unused'; notice: Notice; given: boolean }
+
+/** Where a workspace stands under its class's policy. It reads no status. */
+export function judge(workspace: KubeObject, claim: KubeObject | undefined, policy: Pruning, now: Date): Verdict {
+  if (!policy.enabled) return { is: 'off' }
+  const used = lastUsed(workspace, claim)
+  if (!used) return { is: 'in use' }
+  const expiry = used.getTime() + policy.retentionDays * DAY_MS
+  const period = policy.noticeDays * DAY_MS
+  if (!(now.getTime() >= expiry - period)) return { is: 'recent' }
+  if (optsOut(workspace) || optsOut(claim)) return { is: 'opted out' }
+  const borne = noticeOf(workspace)
+  if (
+    borne?.lastUsed === timestamp(used) &&
+    Date.parse(borne.after) >= Math.max(expiry, Date.parse(borne.at) + period)
+  ) {
+    return { is: 'unused', notice: borne, given: true }
+  }
+  return { is: 'unused', notice: newNotice(workspace, timestamp(used), policy, now), given: false }
+}
+
+/** It is given no earlier than a notice period before the retention ends, so a full period from now covers both. */
+export function newNotice({ metadata }: KubeObject, used: string, { noticeDays }: Pruning, now: Date): Notice {
+  const at = Math.ceil(now.getTime() / 1000) * 1000
+  const after = timestamp(new Date(at + noticeDays * DAY_MS))
+  return { uid: metadata.uid ?? '', lastUsed: used, at: timestamp(new Date(at)), after }
+}
+
+/** For `status.pruneAfter`. It follows the notice given, so it never promises a deletion that no pruner will make. */
+export function pruneAfter(workspace: KubeObject, claim: KubeObject | undefined, policy: Pruning, now: Date) {
+  if (policy.dryRun || workspace.metadata.annotations?.[NOTICE_ANNOTATION] === undefined) return undefined
+  const verdict = judge(workspace, claim, policy, now)
+  return verdict.is === 'unused' && verdict.given ? verdict.notice.after : undefined
+}
+
+/** For lists. A stalled workspace's status can lag, so the notice itself is read. */
+export function pruningNote(workspace: KubeObject & { status?: { phase?: string } }): string | undefined {
+  const notice = workspace.status?.phase === 'Stopped' && !optsOut(workspace) ? noticeOf(workspace) : undefined
+  return notice && `unused: will be deleted after ${notice.after.slice(0, 10)} unless started`
+}
