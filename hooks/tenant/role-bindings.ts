@@ -57,15 +57,13 @@ export function validMembers(members: readonly Member[], tier: TierSpec, finding
 }
 
 export function grantsFor(byRole: ReadonlyMap<string, Subject[]>, tier: TierSpec): Grant[] {
-  return [...byRole].flatMap(([role, subjects]) => {
+  const grants: Grant[] = []
+  for (const [role, members] of byRole) {
     const clusterRole = tier.roles.find((named) => named.name === role)?.clusterRole ?? clusterRoleOf(role)
-    return splitSubjects(bindingName(role, clusterRole), subjects).map(({ name, subjects }) => ({
-      name,
-      subjects,
-      role,
-      clusterRole,
-    }))
-  })
+    for (const { name, subjects } of splitSubjects(bindingName(role, clusterRole), members))
+      grants.push({ name, role, clusterRole, subjects })
+  }
+  return grants
 }
 
 export function roleBinding(namespace: string, { name, role, clusterRole, subjects }: Grant): RoleBinding {

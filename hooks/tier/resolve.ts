@@ -1,4 +1,4 @@
-import { type FieldPath, Stall } from 'leasehold/sdk'
+import { type FieldPath, oncePer, Stall } from 'leasehold/sdk'
 import { isLabelKey } from './label-key.ts'
 import { type ContainerLimits, containerLimits } from './limits.ts'
 import { BASE_BUDGET, type Quantities, quotaResources } from './quota-schema.ts'
@@ -28,7 +28,7 @@ function checkRules(rules: TierSpec['rules']): void {
 }
 
 /** Works out what a Tier implies, and throws a Stall for the mistakes that its schema cannot catch. */
-export function resolveTier(spec: TierSpec): ResolvedTier {
+export const resolveTier = oncePer((spec: TierSpec): ResolvedTier => {
   checkRules(spec.rules)
   const clash = spec.roles.findIndex((role) => BUILT_IN_ROLES.includes(role.name))
   if (clash >= 0) refuse('is a built-in role; choose another name', 'roles', clash, 'name')
@@ -36,4 +36,4 @@ export function resolveTier(spec: TierSpec): ResolvedTier {
     budget: spec.quota ? { ...BASE_BUDGET, ...quotaResources(spec.quota, ['spec', 'quota']) } : BASE_BUDGET,
     limits: containerLimits(spec.limits),
   }
-}
+})

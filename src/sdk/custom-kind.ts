@@ -1,5 +1,6 @@
 import type { Static, TObject } from '@sinclair/typebox'
 import type { Kind, KubeObject } from './objects.ts'
+import { oncePer } from './once-per.ts'
 import type { CelRule } from './schema.ts'
 import { reader } from './validation.ts'
 
@@ -53,7 +54,7 @@ export function defineKind<Spec extends TObject, Status = unknown>(
     plural,
     namespaced,
     definition,
-    read: (object) => ({ ...object, spec: readSpec((object as Partial<Resource<unknown>>).spec ?? {}) }),
+    read: oncePer((object) => ({ ...object, spec: readSpec((object as Partial<Resource<unknown>>).spec ?? {}) })),
     shipped: Object.entries(definition.shipped ?? {}).map(([name, spec]) => ({
       apiVersion,
       kind,

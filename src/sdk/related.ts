@@ -1,16 +1,18 @@
 import type { Hook } from './hook.ts'
 import { ObjectSet } from './object-set.ts'
 import { describe, isTerminating, type KubeObject } from './objects.ts'
+import { oncePer } from './once-per.ts'
 import { type CustomizeResponse, type HookRequest, objectsIn } from './protocol.ts'
 import { Stall } from './stall.ts'
 
 /** The API server starts to enforce a policy up to a second after storing it, and its timestamp is rounded down. */
 export const POLICY_WARM_UP_SECONDS = 3
 
-function isWarmingUp({ metadata }: KubeObject, now: Date): boolean {
-  if (!metadata.creationTimestamp) return false
+const createdAt = oncePer(({ metadata }: KubeObject) => Date.parse(metadata.creationTimestamp ?? ''))
+
+function isWarmingUp(object: KubeObject, now: Date): boolean {
   // Either way round, so that a clock that is far behind the API server's does not block every parent.
-  return Math.abs(now.getTime() - Date.parse(metadata.creationTimestamp)) < POLICY_WARM_UP_SECONDS * 1000
+  return Math.abs(now.getTime() - createdAt(object)) < POLICY_WARM_UP_SECONDS * 1000
 }
 
 export function missingPrerequisites(hook: Hook, related: ObjectSet, now: Date): string[] {

@@ -66,6 +66,8 @@ export function addHookRoutes(app: App, { hooks, log, metrics, now }: RouteConte
           if (outcome === 'error') log.error({ hook: hook.name, phase, error: withoutMessage(thrown) }, 'hook failed')
           return { outcome, text: serializeAnswer(response) }
         })
+        // The request lives until its stream closes. Its body would be copied by every young collection until then.
+        request.body = undefined as never
         reply.type(JSON_TYPE).send(text)
       })
     }

@@ -5,6 +5,7 @@
 const CONTROLLER = Buffer.from('{"controller":')
 const PARENT = Buffer.from(',"parent":')
 const RELATED = Buffer.from(',"related":')
+const [OPEN, CLOSE] = [0x7b, 0x7d]
 const MOST_PARTS = 64
 const LARGEST_PART = 64 * 1024
 
@@ -22,7 +23,14 @@ function frozen<T>(value: T): T {
 
 /** `start` to `end` is a run of an object's fields, with one byte on either side: a brace or a comma. */
 function parseFields(bytes: Buffer, start: number, end: number): object {
-  return JSON.parse(`{${bytes.toString('utf8', start + 1, end - 1)}}`)
+  // Braces are lent to the bytes, because adding them to the text would copy it.
+  const [first, last] = [bytes[start] as number, bytes[end - 1] as number]
+  bytes[start] = OPEN
+  bytes[end - 1] = CLOSE
+  const text = bytes.toString('utf8', start, end)
+  bytes[start] = first
+  bytes[end - 1] = last
+  return JSON.parse(text)
 }
 
 export class RepeatedParts {
@@ -31,15 +39,15 @@ export class RepeatedParts {
 
   /** Undefined for a body of any other shape, or a malformed one. */
   parse(body: Buffer): object | undefined {
-    if (body.at(-1) !== 0x7d || !CONTROLLER.equals(body.subarray(0, CONTROLLER.length))) return undefined
+    if (body.at(-1) !== CLOSE || !CONTROLLER.equals(body.subarray(0, CONTROLLER.length))) return undefined
     const parent = body.indexOf(PARENT)
     if (parent < 0) return undefined
     const related = body.lastIndexOf(RELATED)
     try {
       // A mark found inside a value leaves brackets unmatched, so three parts that parse are the body's own fields.
       const head = this.#fieldsOf(body.subarray(0, parent + 1))
-      if (related < parent) return { ...head, ...parseFields(body, parent, body.length) }
-      return { ...head, ...parseFields(body, parent, related + 1), ...this.#fieldsOf(body.subarray(related)) }
+      if (related < parent) return Object.assign({}, head, parseFields(body, parent, body.length))
+      return Object.assign({}, head, parseFields(body, parent, related + 1), this.#fieldsOf(body.subarray(related)))
     } catch {
       return undefined
     }
