@@ -106,7 +106,7 @@ export const POD_RULES: Rule[] = [
     atCreation('nodeName', `${ruleText('nodeName')} == '*'`, 'pods may not set nodeName; use a nodeSelector'),
   ),
   unless(
-    `object.spec.tolerations.all(t, t.key in [${ALWAYS_TOLERATED}])`,
+    `has(object.spec.tolerations) && object.spec.tolerations.all(t, has(t.key) && t.key in [${ALWAYS_TOLERATED}])`,
     valueRule({
       name: 'tolerations',
       resources,
