@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
+import { addCapacityCommands } from './capacity-commands.ts'
 import { addManifestsCommand } from './manifests-command.ts'
 import { addServiceCommands } from './service-commands.ts'
 import { addTenantCommands } from './tenant-commands.ts'
@@ -15,6 +16,7 @@ const importCommand = new Command('import').description("convert another tool's 
 
 addWorkspaceCommands(program, importCommand)
 addTenantCommands(program, importCommand)
+addCapacityCommands(program)
 addServiceCommands(program)
 addManifestsCommand(program)
 program.addCommand(importCommand)

@@ -2,8 +2,8 @@ import { createReadStream } from 'node:fs'
 import { readdir, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { getSystemErrorMap } from 'node:util'
-import { parseDocuments, type SourceDocument, tooLarge } from './documents.ts'
-import { FileError, MOST_FILE_BYTES } from './source.ts'
+import { decode, parseDocuments, type SourceDocument, tooLarge } from './documents.ts'
+import { FileError, MOST_FILE_BYTES, Source } from './source.ts'
 
 const STDIN = '-'
 const READABLE = /\.(?:ya?ml|jsonc?)$/i
@@ -14,8 +14,7 @@ export function asFileError(file: string, error: unknown): unknown {
   return cause ? new FileError(file, cause) : error
 }
 
-/** The documents of one file, or of standard input for `-`. */
-export async function readDocuments(path: string): Promise<SourceDocument[]> {
+async function readBytes(path: string): Promise<{ file: string; bytes: Buffer }> {
   const file = path === STDIN ? '<stdin>' : path
   const chunks: Buffer[] = []
   let size = 0
@@ -28,7 +27,19 @@ export async function readDocuments(path: string): Promise<SourceDocument[]> {
   } catch (error) {
     throw asFileError(file, error)
   }
-  return parseDocuments(Buffer.concat(chunks), file)
+  return { file, bytes: Buffer.concat(chunks) }
+}
+
+/** The documents of one file, or of standard input for `-`. */
+export async function readDocuments(path: string): Promise<SourceDocument[]> {
+  const { file, bytes } = await readBytes(path)
+  return parseDocuments(bytes, file)
+}
+
+/** The same as plain text, whose lines end in a line feed. */
+export async function readText(path: string): Promise<Source> {
+  const { file, bytes } = await readBytes(path)
+  return new Source(file, decode(bytes, file))
 }
 
 async function filesUnder(folder: string): Promise<string[]> {

@@ -54,7 +54,7 @@ export function tooLarge(file: string): FileError {
   return new FileError(file, `larger than the limit of ${MOST_FILE_BYTES / 2 ** 20} MiB`)
 }
 
-function decode(bytes: Uint8Array, file: string): string {
+export function decode(bytes: Uint8Array, file: string): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes)
   } catch {
