@@ -36,6 +36,21 @@ function following(headroom: any): (time: number) => number {
   }
 }
 
+function judge(t: any, sessions: Session[], stdout: string): void {
+  const later = sessions.filter(({ end }) => end > CUT)
+  const scheduled = autoscale(later, CUT, LAST, following(parse(stdout)))
+  // The first constant that costs no less, so that rounding favours it.
+  let [replicas, constant] = [0, autoscale(later, CUT, LAST, () => 0)]
+  t.comment('no buffer', JSON.stringify(constant))
+  while (constant.nodeHours < scheduled.nodeHours) {
+    replicas++
+    constant = autoscale(later, CUT, LAST, () => replicas)
+  }
+  t.comment(`a constant ${replicas}`, JSON.stringify(constant))
+  t.comment('the forecast', JSON.stringify(scheduled))
+  t.ok(constant.waited > 0 && scheduled.waited <= constant.waited / 2)
+}
+
 t.test('a forecast from Prometheus, on simulated load', { ...needs('prometheus'), timeout: 900_000 }, async (t) => {
   const prometheus = await startPrometheus(t)
   const sessions = officeSessions(1, USERS, FIRST, 56)
@@ -60,18 +75,7 @@ t.test('a forecast from Prometheus, on simulated load', { ...needs('prometheus')
     const { code, stdout, stderr } = await forecast()
     t.equal(code, 0, stderr.split('\n')[0])
     t.notMatch(stderr, /warning/, 'an hour with no workspace is 0, not a gap')
-    const later = sessions.filter(({ end }) => end > CUT)
-    const scheduled = autoscale(later, CUT, LAST, following(parse(stdout)))
-    // The first constant that costs no less, so that rounding favours it.
-    let [replicas, constant] = [0, autoscale(later, CUT, LAST, () => 0)]
-    t.comment('no buffer', JSON.stringify(constant))
-    while (constant.nodeHours < scheduled.nodeHours) {
-      replicas++
-      constant = autoscale(later, CUT, LAST, () => replicas)
-    }
-    t.comment(`a constant ${replicas}`, JSON.stringify(constant))
-    t.comment('the forecast', JSON.stringify(scheduled))
-    t.ok(constant.waited > 0 && scheduled.waited <= constant.waited / 2)
+    judge(t, sessions, stdout)
   })
 
   await t.test('a bad query or address is named', async (t) => {
@@ -81,3 +85,23 @@ t.test('a forecast from Prometheus, on simulated load', { ...needs('prometheus')
     t.match(await forecast('--prometheus', `${prometheus.url}/wrong`), { code: 1, stderr: /answered 404/ })
   })
 })
+
+for (const [seed, users] of [
+  [2, 40],
+  [3, 150],
+  [4, 600],
+  [5, 3000],
+]) {
+  t.test(`another office, of ${users}, from CSV`, { timeout: 900_000 }, async (t) => {
+    const sessions = officeSessions(seed, users, FIRST, 56)
+    const step = 5 * MINUTE
+    const running = Array((CUT - FIRST) / step + 1).fill(0)
+    for (const { start, end } of sessions) {
+      const last = Math.min(running.length, (end - FIRST) / step)
+      for (let index = Math.max(0, Math.ceil((start - FIRST) / step)); index < last; index++) running[index]++
+    }
+    const input = running.map((count, index) => `${FIRST + index * step},${count}`).join('\n')
+    const { stdout } = await leasehold(['capacity', 'forecast', '--csv', '-', '--time-zone', TIME_ZONE], { input })
+    judge(t, sessions, stdout)
+  })
+}

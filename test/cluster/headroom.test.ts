@@ -8,10 +8,11 @@ import {
   HEADROOM_NAMESPACE as namespace,
   ReplicationController,
 } from '../../hooks/headroom/index.ts'
+import { hooks } from '../../hooks/index.ts'
 import { WorkspaceClass } from '../../hooks/workspace/index.ts'
 import { CONTROLLER, needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
 import { overlay } from '../support/overlays.ts'
-import { until } from '../support/programs.ts'
+import { leasehold, until } from '../support/programs.ts'
 import { classOf } from '../support/workspaces.ts'
 
 const ref = { name: 'spare' }
@@ -93,3 +94,9 @@ for (const strategy of STRATEGIES) {
     })
   })
 }
+
+t.test('commands that look at every hook do without the component', needsCluster(), async (t) => {
+  const cluster = await startCluster({ hooks: hooks.filter((hook) => !hook.behaviour.optional) })
+  t.teardown(cluster.stop)
+  t.match(await leasehold(['adopt', '--all', '--yes', '--kubeconfig', cluster.kubeconfig]), { code: 0 })
+})
