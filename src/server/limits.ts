@@ -11,4 +11,6 @@ export const MOST_RENDER_DOCUMENTS = 20
 export const MOST_CALL_NESTING = 30_000
 
 export const DEFAULT_DELAY_MS = 1000
+/** Metacontroller gives up after ten. */
+export const LARGE_CALL_SECONDS = 15
 export const DRAIN_SECONDS = 10

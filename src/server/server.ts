@@ -4,7 +4,7 @@ import { buildApp, buildHealthApp } from './app.ts'
 import { checkTls, selfSigned, type TlsFiles } from './certificates.ts'
 import { Connections } from './connections.ts'
 import type { CurlTarget } from './home.ts'
-import { DEFAULT_BODY_MIB, DEFAULT_DELAY_MS, DRAIN_SECONDS, MIB } from './limits.ts'
+import { DEFAULT_BODY_MIB, DEFAULT_DELAY_MS, DRAIN_SECONDS, LARGE_CALL_SECONDS, MIB } from './limits.ts'
 import type { Logger } from './log.ts'
 import { Metrics } from './metrics.ts'
 import type { App } from './refusal.ts'
@@ -32,6 +32,7 @@ export interface ServerOptions extends ServerFlags {
   now?(): Date
   reloadMs?: number
   drainMs?: number
+  largeCallMs?: number
 }
 
 export interface RunningServer extends CurlTarget {
@@ -111,6 +112,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   const limits = {
     bodyBytes: (options.maxBodyMib ?? DEFAULT_BODY_MIB) * MIB,
+    largeCallMs: options.largeCallMs ?? LARGE_CALL_SECONDS * 1000,
     delayMs: options.maxDelayMs ?? DEFAULT_DELAY_MS,
   }
   const flags = curlFlags(options)

@@ -10,10 +10,12 @@ function busy(cause: string): Refusal {
 export interface SheddingLimits {
   bodyBytes: number
   delayMs: number
+  /** How long a large call may hold its part of the budget. */
+  largeCallMs: number
 }
 
 /** Refuses calls before reading them, while the event loop lags or large bodies would together exhaust memory. */
-export async function shedLoad(app: App, { bodyBytes, delayMs }: SheddingLimits): Promise<void> {
+export async function shedLoad(app: App, { bodyBytes, delayMs, largeCallMs }: SheddingLimits): Promise<void> {
   await app.register(underPressure, {
     maxEventLoopDelay: delayMs,
     pressureHandler: (_request, reply) => {
@@ -27,7 +29,9 @@ export async function shedLoad(app: App, { bodyBytes, delayMs }: SheddingLimits)
     if (!(bytes > MIB / 4) || bytes > request.routeOptions.bodyLimit) return done()
     if (largeBytes + bytes > bodyBytes) return done(busy('other large bodies are being read'))
     largeBytes += bytes
+    const deadline = setTimeout(() => reply.raw.destroy(), largeCallMs)
     reply.raw.once('close', () => {
+      clearTimeout(deadline)
       largeBytes -= bytes
     })
     done()

@@ -178,3 +178,15 @@ t.test('large bodies take turns, and small ones pass them', async (t) => {
   await until('a turn', async () => (await call().post('/toy-box/sync', large, headers)).status === 200)
   t.equal((await call().post('/toy-box/sync', large, headers)).status, 200, 'finished calls give their share back')
 })
+
+t.test('a large body that stalls loses its turn', async (t) => {
+  const { call } = await serveForTest(t, { maxBodyMib: 1, largeCallMs: 500 })
+  const large = BODY.padEnd(600_000)
+  const headers = { 'content-length': large.length }
+  const stalled = call()
+    .begin('/toy-box/sync', headers)
+    .on('error', () => {})
+  stalled.resume().write('{')
+  await t.resolves(until('the cut', () => stalled.closed))
+  await t.resolves(until('a turn', async () => (await call().post('/toy-box/sync', large, headers)).status === 200))
+})
