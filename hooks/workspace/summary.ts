@@ -1,10 +1,10 @@
 import { digest } from 'leasehold/sdk'
-import { type Storage, storageOf } from './claim.ts'
 import type { ClassSpec } from './class.ts'
 import { requestedSize } from './lifecycle.ts'
 import { planOf } from './plan.ts'
 import { podTemplate } from './pod.ts'
 import type { Workspace, WorkspaceStatus } from './schema.ts'
+import { type Storage, storageOf } from './storage.ts'
 
 const MOST_WARNINGS = 16
 const MOST_REMEMBERED = 16_384

@@ -14,7 +14,7 @@ import {
   type SyncResult,
   timestamp,
 } from 'leasehold/sdk'
-import { claimWarnings, keptClaim, newClaim, refuseHiding } from './claim.ts'
+import { claimWarnings, keptClaim, newClaim } from './claim.ts'
 import { WorkspaceClass } from './class.ts'
 import { ANNOTATIONS, claimName, type Intent, intentOf, podName } from './lifecycle.ts'
 import { planOf } from './plan.ts'
@@ -22,6 +22,7 @@ import { buildPod, podTemplate } from './pod.ts'
 import { healthOf } from './pod-health.ts'
 import { awaiting, type Progress, progressOf, restartOf, type Situation } from './progress.ts'
 import type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
+import { refuseHiding } from './storage.ts'
 import { type Summary, summaryOf } from './summary.ts'
 
 type Context = SyncContext<WorkspaceSpec, WorkspaceStatus>
