@@ -144,7 +144,7 @@ for (const strategy of STRATEGIES) {
       await survives(t)
     })
 
-    await t.test('the deletion of our CRDs (report 8)', async (t) => {
+    await t.test('the deletion of our CRDs (Capsule #1181)', async (t) => {
       const survives = await occupied('crds')
       const crds = ['tiers', 'workspaceclasses', 'tenants', 'workspaces'].map((plural) => `${plural}.leasehold.dev`)
       t.match(await kubectl(['delete', 'crd', ...crds, '--timeout=120s']), { code: 0 }, 'no finalizer is left stuck')

@@ -172,7 +172,7 @@ for (const strategy of STRATEGIES) {
       t.match(
         metadata,
         { deletionTimestamp: undefined, labels: { 'leasehold.dev/tenant': /^repair$/ } },
-        "and the other tenant's too",
+        "and the other tenant's too (multi-tenancy #797)",
       )
     })
 
@@ -281,7 +281,7 @@ for (const strategy of STRATEGIES) {
     })
 
     await t.test(
-      "labels leave with the spec, other people's stay, and tracking labels are never copied (reports 17, 18)",
+      "labels leave with the spec, other people's stay, and tracking labels are never copied (Capsule #465, #985, #1621; HNC #321)",
       async (t) => {
         const tracking = { 'app.kubernetes.io/instance': 'tenants', 'kustomize.toolkit.fluxcd.io/name': 'tenants' }
         const spec = { namespaceLabels: { team: 'a', cost: '1', ...tracking }, namespaceAnnotations: { note: 'x' } }

@@ -244,7 +244,7 @@ for (const strategy of STRATEGIES) {
       t.same(refusals, [])
     })
 
-    await t.test('two namespaces scaled at once stay within the budget (reports 13, 20)', async (t) => {
+    await t.test('two namespaces scaled at once stay within the budget (Capsule #49, #362)', async (t) => {
       const names = ['race-a', 'race-b']
       await readyTenant(cluster, tenant('race', { quota: { pods: 10 }, namespaces: names.map((name) => ({ name })) }))
       await Promise.all(names.map((name) => create(owner, deployment(name, 10, pod(name).spec))))
@@ -261,7 +261,7 @@ for (const strategy of STRATEGIES) {
       await t.resolves(until('the slice to move', async () => (await hard()) === '9'))
     })
 
-    await t.test('a namespace adopted under Audit keeps working (and report 16)', async (t) => {
+    await t.test('a namespace adopted under Audit keeps working (and Capsule #2022)', async (t) => {
       await create(
         client,
         object('v1', 'Namespace', undefined, { metadata: { name: 'legacy', labels: { theirs: 'label' } } }),
@@ -302,7 +302,7 @@ for (const strategy of STRATEGIES) {
     })
 
     await t.test(
-      'the example Tiers work, and a named role binds only what the controller may bind (report 5)',
+      'the example Tiers work, and a named role binds only what the controller may bind (CVE-2026-22872)',
       async (t) => {
         t.match(await cluster.kubectl(['apply', '-f', join(ROOT, 'manifests/examples/tiers')]), { code: 0 })
         for (const name of ['developers', 'sre', 'hardware', 'batch'])

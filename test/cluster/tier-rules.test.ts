@@ -133,8 +133,8 @@ const CASES: [string | undefined, string, (ns: string) => any][] = [
   ['devices', 'a GPU', gpus('nvidia.com/gpu')],
   ['devices', 'a slice of a GPU, which no quota names', gpus('nvidia.com/mig-1g.5gb')],
   [undefined, 'other labels', podWith({}, {}, { labels: { b: '', A: '' } })],
-  ['forbiddenLabels', 'a lower-case key (report 6)', podWith({}, {}, { labels: { a: '' } })],
-  ['forbiddenLabels', 'an upper-case key (report 6)', podWith({}, {}, { labels: { B: '' } })],
+  ['forbiddenLabels', 'a lower-case key (GHSA-gjw4-3v3v-rqxg)', podWith({}, {}, { labels: { a: '' } })],
+  ['forbiddenLabels', 'an upper-case key (GHSA-gjw4-3v3v-rqxg)', podWith({}, {}, { labels: { B: '' } })],
   [
     'forbiddenLabels',
     'a prefix, on a Service',
@@ -204,7 +204,7 @@ const CASES: [string | undefined, string, (ns: string) => any][] = [
   ],
   [
     'bindings',
-    "another tenant's account of the same name (report 7)",
+    "another tenant's account of the same name (CVE-2023-46254)",
     bind({ kind: 'ServiceAccount', name: 'ci', namespace: 'other' }),
   ],
   ['bindings', 'a person', bind({ kind: 'User', name: OWNER })],
@@ -291,7 +291,7 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
     'the routing kinds',
     async () => (await tryCreate(member, route('strict', [host('strict')]))) === 'admitted',
   )
-  // Everything below holds with neither running (reports 14 and 15).
+  // Everything below holds with neither running (Capsule #1135 and #2036).
   await cluster.controller.stop()
   await cluster.server.stop()
 
@@ -411,100 +411,103 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
     )
   })
 
-  await t.test('whatever RBAC gives a member, our objects and marks stay ours (reports 1 to 4)', async (t) => {
-    const rules = [
-      {
-        apiGroups: [''],
-        resources: [
-          'namespaces',
-          'namespaces/status',
-          'namespaces/finalize',
-          'resourcequotas',
-          'resourcequotas/status',
-          'limitranges',
-        ],
-        verbs: ['*'],
-      },
-    ]
-    const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'probe' }
-    await create(client, object(roleRef.apiGroup.concat('/v1'), 'ClusterRole', undefined, { rules }))
-    await create(
-      client,
-      object(roleRef.apiGroup.concat('/v1'), 'ClusterRoleBinding', undefined, {
-        roleRef,
-        subjects: [{ kind: 'User', name: OWNER }],
-      }),
-    )
-    const put = async (name: string, subresource: string, change: (metadata: any) => void) => {
-      const body = await client.get(Namespace, { name })
-      change(body.metadata)
-      return verdict(
-        member.request({ method: 'PUT', path: `/api/v1/namespaces/${name}${subresource}?dryRun=All`, body }),
+  await t.test(
+    'whatever RBAC gives a member, our objects and marks stay ours (CVE-2022-46167, CVE-2024-39690, CVE-2025-55205, GHSA-2ww6-hf35-mfjm)',
+    async (t) => {
+      const rules = [
+        {
+          apiGroups: [''],
+          resources: [
+            'namespaces',
+            'namespaces/status',
+            'namespaces/finalize',
+            'resourcequotas',
+            'resourcequotas/status',
+            'limitranges',
+          ],
+          verbs: ['*'],
+        },
+      ]
+      const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'probe' }
+      await create(client, object(roleRef.apiGroup.concat('/v1'), 'ClusterRole', undefined, { rules }))
+      await create(
+        client,
+        object(roleRef.apiGroup.concat('/v1'), 'ClusterRoleBinding', undefined, {
+          roleRef,
+          subjects: [{ kind: 'User', name: OWNER }],
+        }),
       )
-    }
-    await until('the rights', async () => (await put('strict', '', () => {})) === 'admitted')
-    const { metadata: theirs } = await client.get(Namespace, { name: 'strict' })
-    const changes: [string, (metadata: any) => unknown, RegExp][] = [
-      ['strict', (m) => Object.assign(m.labels, { team: 'a' }), /^admitted$/],
-      [
-        'strict',
-        (m) => Object.assign(m, { ownerReferences: [] }),
-        /only administrators may change the owner references/,
-      ],
-      ['strict', (m) => delete m.labels['leasehold.dev/tenant'], /leasehold\.dev/],
-      ['strict', (m) => delete m.labels['leasehold.dev/tier'], /rule guards/],
-      ['strict', (m) => delete m.labels['controller-uid'], /controller-uid is reserved/],
-      [
-        'strict',
-        (m) => Object.assign(m.labels, { 'pod-security.kubernetes.io/enforce-version': 'v1.0' }),
-        /rule guards/,
-      ],
-      ['strict', (m) => Object.assign(m.annotations, { 'leasehold.dev/warn': '*' }), /rule guards/],
-      ['strict', (m) => delete m.annotations['rules.leasehold.dev/egress'], /rule guards/],
-      [
-        'kube-system',
-        (m) => Object.assign(m, { ownerReferences: theirs.ownerReferences }),
-        /only administrators may change the owner references/,
-      ],
-      [
-        'default',
-        (m) => Object.assign(m.labels, { 'leasehold.dev/tenant': 'strict' }),
-        /only administrators may set or change the label/,
-      ],
-    ]
-    for (const subresource of ['', '/status', '/finalize']) {
-      for (const [name, change, expected] of changes)
-        t.match(await put(name, subresource, change), expected, `${name}${subresource}: ${change}`)
-    }
-    t.match(await verdict(member.delete(Namespace, { name: 'strict' })), /only administrators may delete/)
+      const put = async (name: string, subresource: string, change: (metadata: any) => void) => {
+        const body = await client.get(Namespace, { name })
+        change(body.metadata)
+        return verdict(
+          member.request({ method: 'PUT', path: `/api/v1/namespaces/${name}${subresource}?dryRun=All`, body }),
+        )
+      }
+      await until('the rights', async () => (await put('strict', '', () => {})) === 'admitted')
+      const { metadata: theirs } = await client.get(Namespace, { name: 'strict' })
+      const changes: [string, (metadata: any) => unknown, RegExp][] = [
+        ['strict', (m) => Object.assign(m.labels, { team: 'a' }), /^admitted$/],
+        [
+          'strict',
+          (m) => Object.assign(m, { ownerReferences: [] }),
+          /only administrators may change the owner references/,
+        ],
+        ['strict', (m) => delete m.labels['leasehold.dev/tenant'], /leasehold\.dev/],
+        ['strict', (m) => delete m.labels['leasehold.dev/tier'], /rule guards/],
+        ['strict', (m) => delete m.labels['controller-uid'], /controller-uid is reserved/],
+        [
+          'strict',
+          (m) => Object.assign(m.labels, { 'pod-security.kubernetes.io/enforce-version': 'v1.0' }),
+          /rule guards/,
+        ],
+        ['strict', (m) => Object.assign(m.annotations, { 'leasehold.dev/warn': '*' }), /rule guards/],
+        ['strict', (m) => delete m.annotations['rules.leasehold.dev/egress'], /rule guards/],
+        [
+          'kube-system',
+          (m) => Object.assign(m, { ownerReferences: theirs.ownerReferences }),
+          /only administrators may change the owner references/,
+        ],
+        [
+          'default',
+          (m) => Object.assign(m.labels, { 'leasehold.dev/tenant': 'strict' }),
+          /only administrators may set or change the label/,
+        ],
+      ]
+      for (const subresource of ['', '/status', '/finalize']) {
+        for (const [name, change, expected] of changes)
+          t.match(await put(name, subresource, change), expected, `${name}${subresource}: ${change}`)
+      }
+      t.match(await verdict(member.delete(Namespace, { name: 'strict' })), /only administrators may delete/)
 
-    const disguised = {
-      ...egress({})('strict'),
-      metadata: { name: 'own', namespace: 'strict', labels: { 'leasehold.dev/tenant': '' } },
-    }
-    t.match(await tryCreate(member, disguised), /rule egress|only administrators may set/)
-    t.match(await tryCreate(member, binding('strict', [], disguised.metadata)), /only administrators may set/)
-    const guard = { name: 'leasehold', namespace: 'strict' }
-    t.match(await verdict(member.patch(ResourceQuota, guard, { spec: { hard: { pods: '999' } } })), /rule guards/)
-    t.match(await verdict(member.patch(NetworkPolicy, guard, { spec: { ingress: [{}] } })), /rule guards/)
-    const status = {
-      method: 'PATCH',
-      path: '/api/v1/namespaces/strict/resourcequotas/leasehold/status',
-      contentType: 'application/merge-patch+json',
-    }
-    t.match(await verdict(member.request({ ...status, body: { status: { hard: { pods: '999' } } } })), /rule guards/)
-    t.match(
-      await verdict(
-        member.request({ method: 'DELETE', path: '/apis/networking.k8s.io/v1/namespaces/strict/networkpolicies' }),
-      ),
-      /rule guards/,
-    )
-    t.match(
-      await tryCreate(member, binding('strict', [], { name: 'leasehold-viewer' })),
-      /rule guards/,
-      "a guard's name cannot be taken first",
-    )
-  })
+      const disguised = {
+        ...egress({})('strict'),
+        metadata: { name: 'own', namespace: 'strict', labels: { 'leasehold.dev/tenant': '' } },
+      }
+      t.match(await tryCreate(member, disguised), /rule egress|only administrators may set/)
+      t.match(await tryCreate(member, binding('strict', [], disguised.metadata)), /only administrators may set/)
+      const guard = { name: 'leasehold', namespace: 'strict' }
+      t.match(await verdict(member.patch(ResourceQuota, guard, { spec: { hard: { pods: '999' } } })), /rule guards/)
+      t.match(await verdict(member.patch(NetworkPolicy, guard, { spec: { ingress: [{}] } })), /rule guards/)
+      const status = {
+        method: 'PATCH',
+        path: '/api/v1/namespaces/strict/resourcequotas/leasehold/status',
+        contentType: 'application/merge-patch+json',
+      }
+      t.match(await verdict(member.request({ ...status, body: { status: { hard: { pods: '999' } } } })), /rule guards/)
+      t.match(
+        await verdict(
+          member.request({ method: 'DELETE', path: '/apis/networking.k8s.io/v1/namespaces/strict/networkpolicies' }),
+        ),
+        /rule guards/,
+      )
+      t.match(
+        await tryCreate(member, binding('strict', [], { name: 'leasehold-viewer' })),
+        /rule guards/,
+        "a guard's name cannot be taken first",
+      )
+    },
+  )
 
   await t.test("Kubernetes' own controllers work on", async (t) => {
     const { spec } = pod('strict')
