@@ -85,8 +85,14 @@ export function pruneAfter(workspace: KubeObject, claim: KubeObject | undefined,
   return verdict.is === 'unused' && verdict.given ? verdict.notice.after : undefined
 }
 
-/** For lists. A stalled workspace's status can lag, so the notice itself is read. */
-export function pruningNote(workspace: KubeObject & { status?: { phase?: string } }): string | undefined {
-  const notice = workspace.status?.phase === 'Stopped' && !optsOut(workspace) ? noticeOf(workspace) : undefined
-  return notice && `unused: will be deleted after ${notice.after.slice(0, 10)} unless started`
+/** `pruneAfter` for a stalled workspace, whose class may not be at hand. The pruner withdraws what the class voids. */
+export function pruneAfterWhenStalled(workspace: KubeObject, claim: KubeObject | undefined): string | undefined {
+  const [notice, used] = [noticeOf(workspace), lastUsed(workspace, claim)]
+  const holds = used && notice?.lastUsed === timestamp(used) && !optsOut(workspace) && !optsOut(claim)
+  return holds ? notice.after : undefined
+}
+
+/** For lists. */
+export function pruningNote({ status }: { status?: { phase?: string; pruneAfter?: string } }): string | undefined {
+  return status?.pruneAfter && `unused: will be deleted after ${status.pruneAfter.slice(0, 10)} unless started`
 }
