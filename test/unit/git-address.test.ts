@@ -60,3 +60,14 @@ t.test('one repository has one key and one name', async (t) => {
   t.same(new Set(forms.map(repositoryKey)), new Set(['github.com/team/app']))
   t.same(new Set(forms.map(repositoryName)), new Set(['app']))
 })
+
+t.test('a password in an address of any other form is refused, and not repeated', async (t) => {
+  const forms = ['oauth2:s3cret@', 'dev@example.com:s3cret@', 'dev:a/s3cret@', 'dev:a#s3cret@', 'ssh://dev:a/s3cret@']
+  for (const start of forms) {
+    for (const rest of ['git.example.com/t/app.git', 'host:t/app.git', 'host/t/app.git@dev']) {
+      t.throws(() => parseGitAddress(start + rest), /^the address seems to hold a password(?!.*s3cret)/, start + rest)
+    }
+  }
+  t.equal(parseGitAddress('ssh://git:a@s3cret@host/app.git')?.url, 'ssh://git@host/app.git')
+  t.equal(parseGitAddress('git@host:team/app.git@feature/x')?.revision, 'feature/x')
+})

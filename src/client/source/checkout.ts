@@ -1,4 +1,4 @@
-import { askGit } from './git.ts'
+import { askIn, hasChanges } from './folder-git.ts'
 import { parseGitAddress } from './git-url.ts'
 
 export interface Repository {
@@ -6,24 +6,20 @@ export interface Repository {
   revision?: string
 }
 
-export async function isTracked(root: string, path: string): Promise<boolean> {
-  return Boolean(await askGit(['-C', root, '--literal-pathspecs', 'ls-files', '--', path]))
-}
-
 /** What a workspace must clone to match a checkout, with a warning for whatever the remote does not have. */
 export async function repositoryOf(root: string, warn: (text: string) => void): Promise<Repository | undefined> {
-  const ask = (...args: string[]) => askGit(['-C', root, ...args])
+  const ask = (...args: string[]) => askIn(root, ...args)
   const [branch, remotes = '', changes] = await Promise.all([
     ask('symbolic-ref', '--quiet', '--short', 'HEAD'),
     ask('remote'),
-    ask('--no-optional-locks', 'status', '--porcelain'),
+    hasChanges(root),
   ])
   const names = remotes.split('\n')
   const [tracked, upstream] = await Promise.all(['remote', 'merge'].map((k) => ask('config', `branch.${branch}.${k}`)))
   const remote = [tracked, 'origin', names[0]].find((name) => name && names.includes(name))
   const url = remote && parseGitAddress((await ask('remote', 'get-url', '--', remote)) ?? '')?.url
   if (!url) return undefined
-  if (changes) warn('uncommitted changes stay on this machine: the workspace clones the remote')
+  if (changes !== false) warn('uncommitted changes stay on this machine: the workspace clones the remote')
   const unpushed = Number(await ask('rev-list', '--count', 'HEAD', '--not', `--remotes=${remote}`))
   if (unpushed > 0)
     warn(`${unpushed} commit${unpushed > 1 ? 's' : ''} that ${remote} lacks will not be in the workspace`)

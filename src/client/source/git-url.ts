@@ -15,6 +15,9 @@ const SCHEME = /^(?:git\+)?(https?|ssh|git):\/\//i
 const SCP_LIKE = /^(?:[\w.+~][\w.+~-]*@)?\w[\w.-]+:(?!:|\/\/)[^\s]+$/
 const BARE_HOST = /^[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?::\d+)?\/[^/\s]+\/[^/\s]/i
 
+/** `user:password@host/path`. Git would take it for a path on the host "user", and so keep the password. */
+const PASSWORD_BEFORE_HOST = /^[^/]*:.*(?<!\.git)@[^@/]+[/:]/s
+
 const ENDING = /(?<!\/)(?:\/?\.git)?\/*$/
 
 type Place = Pick<GitAddress, 'revision' | 'revisionAndPath' | 'path'>
@@ -84,8 +87,14 @@ export function parseGitAddress(typed: string): GitAddress | undefined {
       throw new Error('the source is not a valid URL')
     }
   }
+  const withoutPassword = (given: string) => given.replace(/^([a-z]+:\/\/[^/:@]*):[^/#]*@/i, '$1@')
+  if (PASSWORD_BEFORE_HOST.test(withoutPassword(text).replace(SCHEME, ''))) {
+    throw new Error(
+      'the address seems to hold a password or token. Leave that out, and start it with https:// or ssh://',
+    )
+  }
   if (!scheme && !SCP_LIKE.test(address)) return undefined
-  const url = address.replace(/^([a-z]+:\/\/[^/:@]*):[^/@]*@/i, '$1@')
+  const url = withoutPassword(address)
   return { url, fetchUrl: url, revision: revision || undefined }
 }
 

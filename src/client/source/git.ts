@@ -17,8 +17,8 @@ export async function git(args: string[], env: NodeJS.ProcessEnv = {}): Promise<
 }
 
 /** Git's answer to a question, or undefined when it has none. */
-export function askGit(args: string[]): Promise<string | undefined> {
-  return git(args).then(
+export function askGit(args: string[], env?: NodeJS.ProcessEnv): Promise<string | undefined> {
+  return git(args, env).then(
     (output) => output.toString().trim(),
     () => undefined,
   )

@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs'
+import { realpath } from 'node:fs/promises'
 import { basename, dirname, join, relative, resolve } from 'node:path'
-import { isTracked } from './checkout.ts'
-import { folderTree, type Tree, toPosix } from './tree.ts'
+import { isIgnored, isTracked } from './folder-git.ts'
+import { type FileRole, folderTree, leavesTree, type Tree, toPosix } from './tree.ts'
 
 export interface LocalProject {
   tree: Tree
@@ -19,13 +20,24 @@ function checkoutAbove(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : checkoutAbove(dirname(folder))
 }
 
+/** It judges the file that a path leads to: a link can be in Git while its target is not. */
+async function isPrivate(root: string, isCheckout: boolean, path: string, role: FileRole): Promise<boolean> {
+  const named = resolve(root, path)
+  const real = await realpath(named).catch(() => named)
+  if (role === 'configuration' && real === named) return false
+  const inside = toPosix(relative(root, real))
+  if (leavesTree(inside)) return true
+  if (isCheckout) return !(await isTracked(root, inside))
+  return role === 'values' || isIgnored(root, inside)
+}
+
 /** The project that a folder belongs to. */
 export function localProject(given: string): LocalProject {
   const folder = realpathSync(given)
   const checkout = checkoutAbove(folder)
   const root = checkout ?? folder
   return {
-    tree: { ...folderTree(root), isPrivate: checkout ? async (path) => !(await isTracked(root, path)) : undefined },
+    tree: { ...folderTree(root), isPrivate: (path, role) => isPrivate(root, checkout !== undefined, path, role) },
     root,
     isCheckout: checkout !== undefined,
     name: basename(root).replace(/[^\w.-]+/g, '-') || 'project',

@@ -5,8 +5,6 @@ export interface ConversionOptions extends ParentOptions {
   images?: string[]
   /** The variables of this machine that a file may read. What it reads is stored in the cluster, so none by default. */
   localEnv?: Record<string, string>
-  /** Also read env files that Git does not track. */
-  readUntracked?: boolean
   warn(text: string): void
 }
 

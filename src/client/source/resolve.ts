@@ -3,15 +3,17 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join, posix } from 'node:path'
 import { FileError } from '../../files/index.ts'
-import { isTracked, type Repository, repositoryOf } from './checkout.ts'
+import { type Repository, repositoryOf } from './checkout.ts'
 import { findConfig, isConventional, nameInFile, projectFolderOf, toDevfile, withoutRepeats } from './config.ts'
 import { addRepository, chooseStarter } from './devfile/adapt.ts'
 import type { Part } from './devfile/read.ts'
+import { isTracked } from './folder-git.ts'
 import { checkRevision, remoteTree } from './git-tree.ts'
 import { type GitAddress, hasScheme, parseGitAddress, repositoryName } from './git-url.ts'
 import { localProject } from './local.ts'
 import { workspaceName } from './names.ts'
 import type { ConversionOptions } from './options.ts'
+import { refusePrivate } from './private-files.ts'
 import { pathFrom, type ReadOptions, readTreeFile, type Tree, type TreeFile, toPosix } from './tree.ts'
 
 export interface SourceOptions extends ConversionOptions {
@@ -126,7 +128,10 @@ async function fromDisk(source: string, options: SourceOptions): Promise<Found> 
 async function find(source: string, scratch: string, options: SourceOptions): Promise<Found> {
   if (!hasScheme(source) && existsSync(source)) return fromDisk(source, options)
   const address = parseGitAddress(source)
-  if (!address) throw new Error(`${source} is neither a file, a folder, nor an https, ssh or git address`)
+  if (!address) {
+    const shown = source.replace(/^.*@/s, '...@')
+    throw new Error(`${shown} is neither a file, a folder, nor an https, ssh or git address`)
+  }
   const web = /^https?:/i.test(source) && !address.revisionAndPath && !address.path ? new URL(source) : undefined
   if (!web || !WEB_FILE.test(web.pathname)) return fromRemote(address, scratch, options)
   const { tree, path } = await openWeb(web)
@@ -142,6 +147,7 @@ export async function resolveSource(source: string, given: SourceOptions): Promi
   const scratch = await mkdtemp(join(tmpdir(), 'leasehold-'))
   try {
     const { file, repository, root, folder } = await find(source, scratch, options)
+    if (file) await refusePrivate(file.tree, file.path, 'configuration', options)
     if (options.revision && !repository) throw new Error(`--revision: ${source} is not part of a repository to clone`)
     if (repository?.revision) checkRevision(repository.revision)
     const layout = { root: root ?? 'project', folder, cloned: repository !== undefined }

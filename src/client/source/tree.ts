@@ -15,6 +15,9 @@ export interface ReadOptions {
   anywhere?: boolean
 }
 
+/** What a file is to a workspace: its configuration, a part that this pulls in, or an env file. */
+export type FileRole = 'configuration' | 'part' | 'values'
+
 /** The files of a project, on disk, in a Git commit or on the web. Paths are POSIX, from its root. */
 export interface Tree {
   /** Undefined when there is no such file. */
@@ -24,7 +27,7 @@ export interface Tree {
   /** How messages name a file. */
   label(path: string): string
   /** True for a file that its owner keeps out of the repository, and that may therefore hold secrets. */
-  isPrivate?(path: string): Promise<boolean>
+  isPrivate?(path: string, role: FileRole): Promise<boolean>
 }
 
 export interface TreeFile {

@@ -1,6 +1,7 @@
 import { posix } from 'node:path'
 import { Field } from '../field.ts'
 import type { ConversionOptions } from '../options.ts'
+import { refusePrivate } from '../private-files.ts'
 import { pathFrom, readTreeFile, type Tree } from '../tree.ts'
 import { interpolate, type Lookup, localVariable, readEnvFile, unsetVariable } from './environment.ts'
 
@@ -48,6 +49,7 @@ export async function readComposeFiles(
   const open = async (path: string, from: Field) => {
     const document = roots.get(path)?.document ?? (await readTreeFile(tree, path))?.document
     if (!document) throw new MissingComposeFile(from, tree.label(path))
+    if (!roots.has(path)) await refusePrivate(tree, path, 'part', options)
     roots.set(path, new Field(document, expand))
     return roots.get(path) as Field
   }

@@ -1,6 +1,7 @@
 import { FileError } from '../../../files/index.ts'
 import type { Field } from '../field.ts'
 import type { ConversionOptions } from '../options.ts'
+import { objectionTo } from '../private-files.ts'
 import type { Tree } from '../tree.ts'
 
 export type Lookup = (name: string) => string | undefined
@@ -92,11 +93,9 @@ export function parseEnvFile(content: string, file: string, options: ConversionO
 export async function readEnvFile(tree: Tree, path: string, options: ConversionOptions, lookup: Lookup) {
   const bytes = await tree.read(path)
   if (!bytes) return undefined
-  if (options.readUntracked || !(await tree.isPrivate?.(path))) {
-    return parseEnvFile(new TextDecoder().decode(bytes), tree.label(path), options, lookup)
-  }
-  const advice = 'To store its values in the Workspace, where the whole namespace can read them, pass --read-untracked'
-  options.warn(`${tree.label(path)}: not read, because it is not in Git. ${advice}`)
+  const objection = await objectionTo(tree, path, 'values', options)
+  if (!objection) return parseEnvFile(new TextDecoder().decode(bytes), tree.label(path), options, lookup)
+  options.warn(objection.message)
   return new Map<string, string>()
 }
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path'
 import { Field } from '../field.ts'
 import { formatOf } from '../formats.ts'
 import { hasScheme } from '../git-url.ts'
+import { type PrivacyOptions, refusePrivate } from '../private-files.ts'
 import { pathFrom, readTreeFile, type Tree, type TreeFile } from '../tree.ts'
 import { inherit, withOverrides } from './merge.ts'
 import { type Part, readDevfile } from './read.ts'
@@ -9,7 +10,7 @@ import { type Part, readDevfile } from './read.ts'
 export const DEFAULT_REGISTRY = 'https://registry.devfile.io'
 const MOST_PARENTS = 10
 
-export interface ParentOptions {
+export interface ParentOptions extends PrivacyOptions {
   /** For a parent that has an `id` and no `registryUrl`. */
   registry?: string
   /** Opens a web address. Without it, nothing is downloaded. */
@@ -48,6 +49,7 @@ async function readParent(child: TreeFile, reference: Field, options: ParentOpti
   const { tree, path } = await locate(child, reference, options)
   const parent = await readTreeFile(tree, path, { anywhere: true })
   if (!parent) throw reference.error(`${tree.label(path)} was not found`)
+  await refusePrivate(tree, path, 'part', options)
   if (formatOf(parent.document) !== 'devfile') throw reference.error(`${tree.label(path)} is not a devfile`)
   return [parent, new Field(parent.document)]
 }
