@@ -1,6 +1,6 @@
 import { isApplied, type KubeObject, LimitRange, NetworkPolicy, type ObjectSet, ResourceQuota } from 'leasehold/sdk'
 import type { Findings } from './findings.ts'
-import { GUARD_NAME, RESERVATION_ANNOTATION } from './labels.ts'
+import { GUARD_NAME, RESERVATION_ANNOTATION, RUNNING_QUOTA_NAME } from './labels.ts'
 import { isEnforced } from './resource-quota.ts'
 
 export const GUARD_KINDS = [ResourceQuota, LimitRange, NetworkPolicy]
@@ -9,6 +9,7 @@ export interface Guards {
   quota: ResourceQuota
   limits: LimitRange
   network: NetworkPolicy | undefined
+  running: ResourceQuota | undefined
 }
 
 export interface GuardChanges {
@@ -19,7 +20,8 @@ export interface GuardChanges {
 }
 
 export function observedGuards(observed: ObjectSet, namespace: string): KubeObject[] {
-  return GUARD_KINDS.flatMap((kind) => observed.get<KubeObject>(kind, GUARD_NAME, namespace) ?? [])
+  const guards = GUARD_KINDS.map((kind) => observed.get<KubeObject>(kind, GUARD_NAME, namespace))
+  return [...guards, observed.get(ResourceQuota, RUNNING_QUOTA_NAME, namespace)].filter((guard) => guard !== undefined)
 }
 
 /** Someone narrowed the guard with a field that we never set. Applying ours would leave theirs, so it is replaced. */
@@ -28,7 +30,23 @@ function isDisarmed(guard: KubeObject): boolean {
   return Boolean(podSelector?.matchLabels || podSelector?.matchExpressions || scopeSelector || scopes)
 }
 
-export function placeGuards({ quota, limits, network }: Guards, observed: ObjectSet, findings: Findings): GuardChanges {
+function placeRunningQuota(
+  wanted: Guards['running'],
+  stored: Guards['running'],
+  changes: GuardChanges,
+  findings: Findings,
+): void {
+  if (wanted) {
+    changes.children.push(wanted)
+    if (!isApplied(wanted, stored) || !isEnforced(stored)) findings.await(wanted)
+  } else if (stored) changes.discard.push(stored)
+}
+
+export function placeGuards(
+  { quota, limits, network, running }: Guards,
+  observed: ObjectSet,
+  findings: Findings,
+): GuardChanges {
   const storedQuota = observed.get(ResourceQuota, GUARD_NAME, quota.metadata.namespace)
   const changes: GuardChanges = { children: [], discard: [], standing: storedQuota?.status?.hard !== undefined }
   const reservation = (object: KubeObject | undefined) => object?.metadata.annotations?.[RESERVATION_ANNOTATION]
@@ -43,5 +61,11 @@ export function placeGuards({ quota, limits, network }: Guards, observed: Object
     if (!stored || disarmed) changes.standing = false
     if (disarmed || !isApplied(guard, stored) || (guard === quota && !quotaSettled)) findings.await(guard)
   }
+  placeRunningQuota(
+    running,
+    observed.get(ResourceQuota, RUNNING_QUOTA_NAME, quota.metadata.namespace),
+    changes,
+    findings,
+  )
   return changes
 }

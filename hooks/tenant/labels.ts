@@ -30,6 +30,8 @@ export const UNSET = '(none)'
 
 /** The name of the quota, LimitRange and NetworkPolicy in each namespace, and the start of each binding's. */
 export const GUARD_NAME = 'leasehold'
+/** A refusal quotes it, so it says what is limited. */
+export const RUNNING_QUOTA_NAME = 'leasehold-running-workspaces'
 
 /** Namespace label and annotation keys that only the hook may write. */
 export const RESERVED_KEY_PATTERN = '^([^/]*[.])?(leasehold[.]dev|pod-security[.]kubernetes[.]io)/'

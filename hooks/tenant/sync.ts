@@ -25,6 +25,7 @@ import { networkPolicy } from './network-policy.ts'
 import { planFor } from './plan.ts'
 import { resourceQuota } from './resource-quota.ts'
 import { type Grant, grantsFor, roleBinding, subjectsByRole, validMembers } from './role-bindings.ts'
+import { runningWorkspacesQuota } from './running-workspaces.ts'
 import type { Tenant, TenantSpec, TenantStatus } from './schema.ts'
 import { selfServiceBindings, selfServiceRole } from './self-service.ts'
 import { type Site, sitesOf } from './sites.ts'
@@ -90,7 +91,9 @@ function placeSite(site: Site, allotment: Allotment, work: Work): void {
   } else {
     const quota = resourceQuota(name, allotment)
     const network = networkPolicy(name, tenant.metadata.name, tier.spec.network)
-    const guards = placeGuards({ quota, limits: limitRange(name, work.limits), network }, observed, findings)
+    const { runningWorkspaces } = tier.spec
+    const running = runningWorkspaces === undefined ? undefined : runningWorkspacesQuota(name, runningWorkspaces)
+    const guards = placeGuards({ quota, limits: limitRange(name, work.limits), network, running }, observed, findings)
     work.children.push(...guards.children)
     work.discard.push(...guards.discard)
     mayGrant &&= guards.standing

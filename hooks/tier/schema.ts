@@ -56,6 +56,13 @@ export const TierSpec = Type.Object({
       "Each tenant's budget, laid over the built-in one. A device that is not named here cannot be requested.",
     ),
   ),
+  runningWorkspaces: Type.Optional(
+    Type.Integer({
+      description: 'How many workspaces may run at once in each namespace. Default: as many as the budget allows.',
+      minimum: 0,
+      maximum: 1_000_000,
+    }),
+  ),
   limits: Limits,
   network: Network,
   rules: Rules,

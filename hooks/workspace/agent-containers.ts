@@ -10,7 +10,9 @@ import {
   type AgentConfig,
   CLAIM,
   CLAIM_ROOT,
+  DEFAULT_IDLE,
   type EditorConfig,
+  type IdleRules,
   REPORT_BYTES,
   TOOLS,
 } from './layout.ts'
@@ -62,6 +64,11 @@ function foldersOf(plan: Plan): string[] {
   ]
 }
 
+function idleConfig({ class: { idle } }: Plan): AgentConfig['idle'] {
+  const changed = (Object.keys(DEFAULT_IDLE) as (keyof IdleRules)[]).filter((key) => idle[key] !== DEFAULT_IDLE[key])
+  return unlessEmpty(changed) && Object.fromEntries(changed.map((key) => [key, idle[key]]))
+}
+
 function configOf(plan: Plan): string {
   const postStart = unlessEmpty(plan.events.postStart)
   const sessionEnv = Object.entries(plan.attributes[ATTRIBUTES.sessionEnv] ?? {})
@@ -80,6 +87,7 @@ function configOf(plan: Plan): string {
     folders: unlessEmpty(foldersOf(plan)),
     home: home === CLAIM.home ? undefined : home,
     trust: plan.class.trust && true,
+    idle: idleConfig(plan),
     reportBytes: reportBytes < REPORT_BYTES ? reportBytes : undefined,
   }
   // Kubernetes would read $(...) and $$ in a value as its own syntax.
@@ -158,6 +166,8 @@ export function agentContainers(plan: Plan): AgentContainers {
     agent: {
       name: AGENT_CONTAINER,
       ...base,
+      // Linux lets a process see the terminals of those with no more capabilities than it has itself.
+      ...(workspaceClass.user.uid === 0 && { securityContext: { allowPrivilegeEscalation: false } }),
       // The kubelet starts the next container only when this hook ends. That orders them without an init container.
       lifecycle: { postStart: { exec: { command: ['await-prepared'] } } },
       readinessProbe: { httpGet: { port: AGENT_PORT }, periodSeconds: 1, failureThreshold: 30 },

@@ -1,18 +1,23 @@
-import { canonicalQuantity, compareQuantities, hold, type PersistentVolumeClaim } from 'leasehold/sdk'
+import { canonicalQuantity, compareQuantities, hold, merged, type PersistentVolumeClaim } from 'leasehold/sdk'
 import type { ClassSpec } from './class.ts'
-import { ANNOTATIONS, claimName, type Intent } from './lifecycle.ts'
+import type { Course } from './course.ts'
+import { ANNOTATIONS, claimName } from './lifecycle.ts'
 import type { Workspace } from './schema.ts'
 import { largest } from './sizes.ts'
+import { STOPPED } from './stop-stamp.ts'
 import { type Storage, storageNotes } from './storage.ts'
 
-function annotated(claim: PersistentVolumeClaim, key: string, value: string | undefined): PersistentVolumeClaim {
-  const { annotations: { [key]: _old, ...annotations } = {}, ...metadata } = claim.metadata
+/** Changes the claim, which must be one that was built for this response. */
+function annotate({ metadata }: PersistentVolumeClaim, key: string, value: string | undefined): void {
+  if (metadata.annotations?.[key] === value) return
+  const { [key]: _old, ...annotations } = metadata.annotations ?? {}
   if (value !== undefined) annotations[key] = value
-  return { ...claim, metadata: Object.keys(annotations).length > 0 ? { ...metadata, annotations } : metadata }
+  metadata.annotations = Object.keys(annotations).length > 0 ? annotations : undefined
 }
 
 function noted(claim: PersistentVolumeClaim, notes: Record<string, string | undefined>): PersistentVolumeClaim {
-  return Object.entries(notes).reduce((result, [key, value]) => annotated(result, key, value), claim)
+  for (const key in notes) annotate(claim, key, notes[key])
+  return claim
 }
 
 export function newClaim(workspace: Workspace, { storage }: ClassSpec, wanted: Storage): PersistentVolumeClaim {
@@ -31,15 +36,19 @@ export function newClaim(workspace: Workspace, { storage }: ClassSpec, wanted: S
 }
 
 /** An existing claim changes only by growing, and in our notes on it. Without `wanted`, not even that. */
-export function keptClaim(observed: PersistentVolumeClaim, intent: Intent, wanted?: Storage): PersistentVolumeClaim {
-  let claim = hold(observed)
-  if (intent.overruled) claim = annotated(claim, ANNOTATIONS.overruled, intent.request?.at)
-  if (!wanted) return claim
+export function keptClaim(observed: PersistentVolumeClaim, { intent, stamp }: Course, wanted?: Storage) {
+  const claim = hold(observed)
+  if (intent.overruled) annotate(claim, ANNOTATIONS.overruled, intent.request?.at)
+  if (stamp) annotate(claim, STOPPED, JSON.stringify(stamp))
+  // A stamp is written alone, or a growth that is refused would keep it away.
+  if (stamp || !wanted) return claim
   const present = observed.spec?.resources?.requests?.storage ?? wanted.size
   // The API server lets only a bound claim grow.
   const storage = canonicalQuantity(observed.status?.phase === 'Bound' ? largest(present, wanted.size) : present)
-  const grown = { ...claim, spec: { ...claim.spec, resources: { requests: { storage } } } }
-  return noted(grown, storageNotes(wanted, observed))
+  if (claim.spec?.resources?.requests?.storage !== storage) {
+    claim.spec = merged(claim.spec ?? {}, { resources: { requests: { storage } } })
+  }
+  return noted(claim, storageNotes(wanted, observed))
 }
 
 export function claimWarnings({ metadata, spec, status }: PersistentVolumeClaim, wanted: Storage): string[] {

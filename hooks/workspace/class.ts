@@ -11,6 +11,9 @@ import {
   Type,
 } from 'leasehold/sdk'
 import { DEFAULT_CLASS } from './default-class.ts'
+import { DEFAULT_IDLE } from './layout.ts'
+import { Pruning } from './pruning.ts'
+import { Days } from './schedule.ts'
 
 const text = (description: string, fallback?: string) =>
   Type.String({ minLength: 1, description, ...(fallback && { default: fallback }) })
@@ -152,9 +155,39 @@ const ClassSpec = Type.Object({
       startSeconds: seconds('How long a pod may take to become ready before the workspace shows as Failed.', 900),
       postStartSeconds: seconds('How long readiness waits for postStart commands. They go on afterwards.', 120),
       stopSeconds: seconds('How long processes get to end.', 30),
+      runSeconds: Type.Optional(
+        Type.Integer({
+          minimum: 1,
+          maximum: 366 * 86_400,
+          description: 'How long a pod may run, busy or not. Default: for ever.',
+        }),
+      ),
     },
     { default: {}, description: 'Time limits.' },
   ),
+  idle: Type.Object(
+    {
+      seconds: seconds('How long it may go without input or work before it stops. 0 is never.', DEFAULT_IDLE.seconds),
+      busyMillicores: Type.Integer({
+        minimum: 1,
+        default: DEFAULT_IDLE.busyMillicores,
+        description: 'The CPU use, over a minute, that counts as work.',
+      }),
+      inputBytesPerMinute: Type.Integer({
+        minimum: 1,
+        default: DEFAULT_IDLE.inputBytesPerMinute,
+        description: 'The traffic to the editor or SSH that counts as input. A forgotten tab must send less.',
+      }),
+      everyPod: Type.Optional(
+        Type.Boolean({
+          description: 'Add the agent to workspaces that would have none, so that they stop when idle too.',
+        }),
+      ),
+    },
+    { default: {}, description: 'When a workspace stops because nobody uses it.' },
+  ),
+  startDays: Type.Optional(Days('The days on which schedules may start workspaces. Default: all.')),
+  pruning: Pruning,
 })
 export type ClassSpec = Static<typeof ClassSpec>
 

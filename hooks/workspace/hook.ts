@@ -17,6 +17,8 @@ export const workspaceHook = defineHook({
   columns: [
     { name: 'Phase', jsonPath: '.status.phase' },
     { name: 'Size', jsonPath: '.status.size' },
+    { name: 'Next stop', jsonPath: '.status.nextStop.at', wide: true },
+    { name: 'Last stop', jsonPath: '.status.lastStop.reason', wide: true },
     { name: 'Class', jsonPath: '.spec.class', wide: true },
     { name: 'Restart pending', jsonPath: '.status.restartPending', type: 'boolean', wide: true },
   ],

@@ -23,6 +23,7 @@ export {
 export { mirrored } from './network.ts'
 export { planOf } from './plan.ts'
 export { podTemplate } from './pod.ts'
+export * from './pruning.ts'
 export type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
 export { workspaceHook }
 

@@ -18,6 +18,8 @@ export const EDITOR_PORT = 13337
 export const AGENT_PORT = 13338
 export const AGENT_CONTAINER = 'leasehold-agent'
 export const AGENT_CONFIG = 'LEASEHOLD_AGENT'
+/** The agent's variable that holds the time of this pod's scheduled stop. */
+export const STOP_AT = 'LEASEHOLD_STOP_AT'
 /** Starts each line of the agent's log that announces a step. */
 export const STEP_PREFIX = '==> '
 
@@ -75,6 +77,9 @@ export interface EditorConfig {
   settings?: Record<string, unknown>
 }
 
+export const DEFAULT_IDLE = { seconds: 1800, busyMillicores: 50, inputBytesPerMinute: 4096 }
+export type IdleRules = typeof DEFAULT_IDLE
+
 /** It is stored in every pod, so whatever is empty is left out. */
 export interface AgentConfig {
   main: string
@@ -89,6 +94,8 @@ export interface AgentConfig {
   /** The folder of the claim that is the user's home, when a devfile volume takes the usual one's place. */
   home?: string
   trust?: boolean
+  /** What differs from `DEFAULT_IDLE`. */
+  idle?: Partial<IdleRules>
   /** The most that a report may take, when that is less than `REPORT_BYTES`. */
   reportBytes?: number
 }
@@ -99,9 +106,11 @@ export interface Problem {
   output?: string
 }
 
-/** The agent's termination message. It sends one only when setup has gone wrong, and then starts again. */
+/** The agent's termination message. It sends one when setup has gone wrong or the workspace is idle, and then starts again. */
 export interface AgentReport {
   problems: Problem[]
+  /** False takes back an earlier true. */
+  idle?: boolean
 }
 
 export const REPORT_BYTES = 1200

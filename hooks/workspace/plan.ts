@@ -8,6 +8,7 @@ import { readProjects } from './devfile/projects.ts'
 import { readDevfile } from './devfile/read.ts'
 import { ATTRIBUTES, type Devfile } from './devfile/schema.ts'
 import { DEFAULT_USER, type Project } from './layout.ts'
+import { checkSchedule } from './schedule.ts'
 import type { Workspace } from './schema.ts'
 import { type ChosenSize, chooseSize } from './sizes.ts'
 
@@ -71,6 +72,9 @@ function defaultContainer(image: string, taken: PlacedContainer[]): PlacedContai
 /** Throws a Stall that names the first fault. */
 export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
   const warnings: string[] = []
+  const { schedule } = workspace.spec
+  if (schedule) warnings.push(...checkSchedule(schedule, workspaceClass.startDays))
+  const watched = schedule?.stop || workspaceClass.idle.everyPod
   const devfile = readDevfile(workspace.spec.devfile, warnings)
   const attributes = devfile.attributes ?? {}
   const { containers: all, volumes } = readComponents(devfile, warnings)
@@ -101,7 +105,7 @@ export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
     editor,
     size: chooseSize(workspace, workspaceClass, attributes[ATTRIBUTES.hostRequirements]),
     user: chooseUser(attributes[ATTRIBUTES.user], main, uid, warnings),
-    hasAgent: Boolean(editor || projects.length > 0 || events.postStart.length > 0 || workspaceClass.trust),
+    hasAgent: Boolean(editor || projects.length > 0 || events.postStart.length > 0 || workspaceClass.trust || watched),
     warnings,
   }
 }

@@ -14,6 +14,7 @@ const PULL_FAILURES = [
 const NORMAL_WAITS = ['ContainerCreating', 'PodInitializing', undefined]
 const MOST_PROBLEMS = 8
 const LONGEST_TEXT = 600
+const FRESH_REPORT_MS = 60_000
 
 export type Health =
   | { is: 'usable'; problems: Problem[] }
@@ -62,9 +63,24 @@ function troubleOf(
   }
 }
 
+const agentOf = (pod: Pod) => pod.status?.containerStatuses?.find(({ name }) => name === AGENT_CONTAINER)
+const lastExit = (agent: ContainerStatus | undefined) => agent?.state?.terminated ?? agent?.lastState?.terminated
+
+/** An agent that runs takes its word back when work resumes. One that is down cannot, so its word soon lapses. */
+export function saysIdle(pod: Pod, now: Date): boolean {
+  const agent = agentOf(pod)
+  const exit = lastExit(agent)
+  if (parseRecord(exit?.message)?.idle !== true) return false
+  return Boolean(agent?.state?.running) || now.getTime() - Date.parse(exit?.finishedAt ?? '') < FRESH_REPORT_MS
+}
+
+export function tookBackIdle(pod: Pod): boolean {
+  return parseRecord(lastExit(agentOf(pod))?.message)?.idle === false
+}
+
 /** Code in the workspace can write this message, so only short text is taken from it. */
 function reportOf(agent: ContainerStatus | undefined): Problem[] {
-  const problems = parseRecord((agent?.state?.terminated ?? agent?.lastState?.terminated)?.message)?.problems
+  const problems = parseRecord(lastExit(agent)?.message)?.problems
   const text = (value: unknown) => (typeof value === 'string' ? value.slice(-LONGEST_TEXT) : '')
   return (Array.isArray(problems) ? problems : [])
     .filter(isRecord)
@@ -103,7 +119,7 @@ export function healthOf(pod: Pod): Health {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {}
   const mainName = pod.metadata.annotations?.[MAIN_CONTAINER]
   const main = containerStatuses.find(({ name }) => name === mainName)
-  const agent = containerStatuses.find(({ name }) => name === AGENT_CONTAINER)
+  const agent = agentOf(pod)
   const essential = containerStatuses.filter((status) => status === main || status === agent)
   const [problem] = [
     ...initContainerStatuses.flatMap((status) => troubleOf(pod, status, true) ?? []),
@@ -119,7 +135,7 @@ export function healthOf(pod: Pod): Health {
     }
   }
   const report = reportOf(agent)
-  const setUp = main?.ready && (!agent || agent.ready || report.length > 0)
+  const setUp = main?.ready && (!agent || agent.ready || report.length > 0 || tookBackIdle(pod))
   if (!setUp && ready !== 'True') return { is: 'waiting', step: stepOf(pod, agent) }
   const troubles = containerStatuses.flatMap((status) =>
     status.lastState?.terminated?.reason === 'OOMKilled'

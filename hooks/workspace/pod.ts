@@ -4,11 +4,16 @@ import { agentContainers } from './agent-containers.ts'
 import { ContainerBuilder } from './containers.ts'
 import { invalid } from './devfile/faults.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
+import { AGENT_CONTAINER, STOP_AT } from './layout.ts'
 import { ANNOTATIONS, podName } from './lifecycle.ts'
 import { passwdOf, volumesOf } from './mounts.ts'
 import type { Plan } from './plan.ts'
 
 export const MAIN_CONTAINER = 'kubectl.kubernetes.io/default-container'
+/** Every pod has a deadline, because that is how a quota on running workspaces tells them from other pods. */
+export const NO_DEADLINE = 2 ** 31 - 1
+/** The kubelet ends a pod this long after its maximum run time, should the hook be down. */
+export const DEADLINE_MARGIN_SECONDS = 60
 const NO_EVICTION = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false', 'karpenter.sh/do-not-disrupt': 'true' }
 const RESERVED_KEY = new RegExp(`^(${CONTROLLER_UID}$|leasehold\\.dev/|metacontroller\\.)`)
 
@@ -109,6 +114,7 @@ export function podTemplate(plan: Plan): PodTemplate {
     shareProcessNamespace: true,
     // They would overrule a project's own variables, such as POSTGRES_PORT.
     enableServiceLinks: false,
+    activeDeadlineSeconds: timeouts.runSeconds ? timeouts.runSeconds + DEADLINE_MARGIN_SECONDS : NO_DEADLINE,
     ...(timeouts.stopSeconds !== 30 && { terminationGracePeriodSeconds: timeouts.stopSeconds }),
     ...(imagePullSecrets.length > 0 && {
       imagePullSecrets: [...new Set(imagePullSecrets)].sort().map((secret) => ({ name: secret })),
@@ -130,7 +136,8 @@ export function podTemplate(plan: Plan): PodTemplate {
     },
   }
   const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec }
-  return { pod, preparation, revision: digest([pod, preparation]) }
+  const { stop, timeZone } = plan.workspace.spec.schedule ?? {}
+  return { pod, preparation, revision: digest([pod, preparation, stop && [stop, timeZone]]) }
 }
 
 export interface Start {
@@ -138,9 +145,18 @@ export interface Start {
   prepared: boolean
   restart: string | undefined
   retries: number | undefined
+  stopAt: string | undefined
 }
 
-export function buildPod({ pod, preparation, revision }: PodTemplate, { prepared, restart, retries }: Start): Pod {
+function withStopTime(container: Container, value: string | undefined): Container {
+  if (!value || container.name !== AGENT_CONTAINER) return container
+  return { ...container, env: [...(container.env ?? []), { name: STOP_AT, value }] }
+}
+
+export function buildPod(
+  { pod, preparation, revision }: PodTemplate,
+  { prepared, restart, retries, stopAt }: Start,
+): Pod {
   const annotations = {
     ...pod.metadata.annotations,
     [ANNOTATIONS.revision]: revision,
@@ -148,6 +164,7 @@ export function buildPod({ pod, preparation, revision }: PodTemplate, { prepared
     ...(retries && { [ANNOTATIONS.retries]: String(retries) }),
   }
   const initContainers = [...(prepared ? [] : preparation), ...(pod.spec.initContainers ?? [])]
-  const spec = initContainers.length > 0 ? { ...pod.spec, initContainers } : pod.spec
+  const containers = pod.spec.containers.map((container) => withStopTime(container, stopAt))
+  const spec = { ...pod.spec, containers, ...(initContainers.length > 0 && { initContainers }) }
   return { ...pod, metadata: { ...pod.metadata, annotations }, spec }
 }

@@ -48,7 +48,8 @@ export function awaiting(child: Parameters<typeof describe>[0], { workspace, now
   if (waited < REFUSED_AFTER_SECONDS) {
     return { phase: 'Starting', state: creating(workspace), retries, resyncAfterSeconds: REFUSED_AFTER_SECONDS + 1 }
   }
-  const message = `waiting for ${describe(child)}, which may be over quota, against a policy or in another's hands; the SyncError event says which`
+  const ofPod = child.kind === 'Pod' ? 'over the limit on running workspaces, in a frozen tenant, ' : ''
+  const message = `waiting for ${describe(child)}, which may be over quota, ${ofPod}against a policy or in another's hands; the SyncError event says which`
   return {
     phase: 'Starting',
     state: reconciling(child.kind === 'Pod' ? 'PodRefused' : 'ClaimRefused', message),

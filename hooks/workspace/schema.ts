@@ -1,4 +1,6 @@
 import { DnsLabel, DnsName, OneOf, OPEN, Quantity, type Resource, type Static, Type } from 'leasehold/sdk'
+import { Schedule } from './schedule.ts'
+import { STOP_REASONS } from './stop-stamp.ts'
 
 export const WorkspaceSpec = Type.Object({
   class: DnsName({ default: 'default', description: 'The WorkspaceClass that supplies editors, sizes and storage.' }),
@@ -14,6 +16,7 @@ export const WorkspaceSpec = Type.Object({
     DnsLabel({ description: "One of the class's sizes. The main container gets at least that size's resources." }),
   ),
   storage: Type.Optional(Quantity({ description: 'The least size of the claim. Raise it to grow the claim.' })),
+  schedule: Type.Optional(Schedule),
   // The hook judges it, so that the API server neither prunes nor refuses what a devfile's authors wrote.
   devfile: Type.Object(
     {},
@@ -32,11 +35,18 @@ export type Phase = (typeof PHASES)[number]
 
 const text = (description: string) => Type.String({ description })
 
+const stop = (description: string) =>
+  Type.Object({ at: text('When.'), reason: OneOf(STOP_REASONS, { description: 'Why.' }) }, { description })
+
 export const WorkspaceStatus = Type.Object({
   phase: OneOf(PHASES, { description: 'Where the workspace stands. The `Ready` condition says why.' }),
   since: text('When it entered this phase.'),
   size: Type.Optional(text('The size of its next pod, and of the present one unless a restart is pending.')),
   request: Type.Optional(text('The time of the latest start, stop or restart request that this status answers.')),
+  nextStop: Type.Optional(stop('When its schedule or its maximum run time stops it. An idle stop can come sooner.')),
+  lastStop: Type.Optional(stop('Its latest stop.')),
+  nextStart: Type.Optional(text('When its schedule starts it, while it is stopped.')),
+  pruneAfter: Type.Optional(text('It is unused, and will be deleted after this time unless it is started.')),
   restartPending: Type.Optional(
     Type.Boolean({ description: 'The devfile, class or size has changed since the pod started.' }),
   ),

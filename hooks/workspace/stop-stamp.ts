@@ -1,12 +1,13 @@
-import type { KubeObject } from 'leasehold/sdk'
-import { parseRecord, requestOf } from './lifecycle.ts'
+import { type KubeObject, timestamp } from 'leasehold/sdk'
+import { ANNOTATIONS, type Intent, parseRecord, requestOf } from './lifecycle.ts'
 
-/** On a claim, from the decision to stop until the next start: a `StopStamp`, as JSON. */
+/** On a claim: its latest `StopStamp`, as JSON. */
 export const STOPPED = 'leasehold.dev/stopped'
 
 export const STOP_REASONS = ['Requested', 'Idle', 'MaxRunTime', 'Scheduled'] as const
 export type StopReason = (typeof STOP_REASONS)[number]
 
+/** No pod is made while a claim has a stamp that is not lifted, so one that is seen beside a pod is about that pod. */
 export interface StopStamp {
   /** By the hook's clock. */
   at: string
@@ -15,11 +16,31 @@ export interface StopStamp {
   uid?: string
   /** The time of the request that it answers. */
   request?: string
+  /** It has started since. The stamp is overwritten, because Metacontroller removes only what it wrote itself. */
+  lifted?: true
+  /** Lifted by the schedule: when to give up, should the pod still be refused. */
+  until?: string
 }
 
-/** The claim's stamp, unless a new request or a new Workspace has made it void. */
-export function stampOf(workspace: KubeObject, claim: KubeObject | undefined): StopStamp | undefined {
+export function readStamp(claim: KubeObject | undefined): StopStamp | undefined {
   const stamp = parseRecord(claim?.metadata.annotations?.[STOPPED]) as StopStamp | undefined
   const sound = stamp && typeof stamp.at === 'string' && Date.parse(stamp.at) > 0 && STOP_REASONS.includes(stamp.reason)
-  return sound && stamp.uid === workspace.metadata.uid && stamp.request === requestOf(workspace)?.at ? stamp : undefined
+  return sound ? stamp : undefined
+}
+
+export function newStamp({ metadata }: KubeObject, reason: StopReason, request: string | undefined, now: Date) {
+  const stamp: StopStamp = { at: timestamp(now), reason, uid: metadata.uid, request }
+  return stamp
+}
+
+export function lift({ at, reason }: StopStamp): StopStamp {
+  return { at, reason, lifted: true }
+}
+
+/** Whether the stamp accounts for the workspace being stopped now. A new request or Workspace makes it void. */
+export function stands(stamp: StopStamp, workspace: KubeObject, claim: KubeObject | undefined, intent: Intent) {
+  if (stamp.lifted || stamp.uid !== workspace.metadata.uid || stamp.request !== requestOf(workspace)?.at) return false
+  if (stamp.reason === 'Requested') return !intent.run
+  const specWasEdited = intent.overruled && claim?.metadata.annotations?.[ANNOTATIONS.overruled] !== stamp.request
+  return intent.run && !specWasEdited
 }

@@ -1,4 +1,4 @@
-import { digest } from 'leasehold/sdk'
+import { digest, oncePer } from 'leasehold/sdk'
 import type { ClassSpec } from './class.ts'
 import { requestedSize } from './lifecycle.ts'
 import { planOf } from './plan.ts'
@@ -40,12 +40,16 @@ function summarize(workspace: Workspace, workspaceClass: ClassSpec): Summary {
   }
 }
 
+const fingerprintOf = oncePer((workspaceClass: ClassSpec) => digest(workspaceClass, 64))
 const remembered = new Map<string, Summary>()
 
 /** Remembered by a fingerprint of every input, because most syncs find them unchanged. */
 export function summaryOf(workspace: Workspace, workspaceClass: ClassSpec): Summary {
   const { name, namespace, uid } = workspace.metadata
-  const key = digest([name, namespace, uid, requestedSize(workspace), workspace.spec, workspaceClass], 64)
+  const key = digest(
+    [name, namespace, uid, requestedSize(workspace), workspace.spec, fingerprintOf(workspaceClass)],
+    64,
+  )
   let summary = remembered.get(key)
   if (!summary) {
     summary = summarize(workspace, workspaceClass)

@@ -16,12 +16,17 @@ import {
 } from 'leasehold/sdk'
 import { claimWarnings, keptClaim, newClaim } from './claim.ts'
 import { WorkspaceClass } from './class.ts'
-import { ANNOTATIONS, claimName, type Intent, intentOf, podName } from './lifecycle.ts'
+import { type Course, courseWithoutPod, courseWithPod, isHeldStopped, type Observed } from './course.ts'
+import { dueOf } from './due.ts'
+import { ANNOTATIONS, claimName, intentOf, podName } from './lifecycle.ts'
 import { planOf } from './plan.ts'
 import { buildPod, podTemplate } from './pod.ts'
 import { healthOf } from './pod-health.ts'
 import { awaiting, type Progress, progressOf, restartOf, type Situation } from './progress.ts'
+import { pruneAfter } from './pruning.ts'
+import { stopAfter } from './schedule.ts'
 import type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
+import { readStamp, type StopReason } from './stop-stamp.ts'
 import { refuseHiding } from './storage.ts'
 import { type Summary, summaryOf } from './summary.ts'
 
@@ -29,15 +34,17 @@ type Context = SyncContext<WorkspaceSpec, WorkspaceStatus>
 type AnyContext = FinalizeContext<unknown, WorkspaceStatus>
 type Result = SyncResult<WorkspaceStatus>
 
-interface Observed {
-  pod: Pod | undefined
-  claim: PersistentVolumeClaim | undefined
-  intent: Intent
+const WHY_STOPPED: Record<StopReason, string> = {
+  Requested: '',
+  Idle: 'it was idle',
+  MaxRunTime: 'it reached its maximum run time',
+  Scheduled: 'its schedule stopped it',
 }
 
 function observe({ parent, observed }: AnyContext): Observed {
   const claim = observed.get(PersistentVolumeClaim, claimName(parent))
-  return { pod: observed.get(Pod, podName(parent)), claim, intent: intentOf(parent, claim) }
+  const stamp = claim && !isTerminating(claim) ? readStamp(claim) : undefined
+  return { pod: observed.get(Pod, podName(parent)), claim, intent: intentOf(parent, claim), stamp }
 }
 
 export function inPhase(
@@ -47,17 +54,23 @@ export function inPhase(
   return { phase, since: (status?.phase === phase && status.since) || timestamp(now) }
 }
 
-function held({ claim, intent }: Observed, summary?: Summary): KubeObject[] {
-  return claim && !isTerminating(claim) ? [keptClaim(claim, intent, summary?.storage)] : []
+function held({ claim }: Observed, course: Course, summary?: Summary): KubeObject[] {
+  return claim && !isTerminating(claim) ? [keptClaim(claim, course, summary?.storage)] : []
+}
+
+function lastStopOf(observed: Observed, course: Course): WorkspaceStatus['lastStop'] {
+  const stamp = observed.claim && (course.stamp ?? observed.stamp)
+  return stamp && { at: stamp.at, reason: stamp.reason }
 }
 
 /** It reads neither class nor devfile, so that nothing can keep a workspace from stopping. */
-function stopping(context: Context, observed: Observed, pod: Pod): Result {
+function stopping(context: Context, observed: Observed, course: Course, pod: Pod): Result {
   const { size, prepared } = context.parent.status ?? {}
+  const request = course.deciding ? course.stamp?.request : course.intent.request?.at
   return {
     state: reconciling('Stopping', `waiting for ${describe(pod)} to end`),
-    children: held(observed),
-    status: { ...inPhase('Stopping', context), size, request: observed.intent.request?.at, prepared },
+    children: course.deciding ? [...held(observed, course), identityOf(pod)] : held(observed, course),
+    status: { ...inPhase('Stopping', context), size, request, lastStop: lastStopOf(observed, course), prepared },
   }
 }
 
@@ -91,47 +104,63 @@ function withPod(pod: Pod, situation: Situation, due: string | undefined): Step 
   }
 }
 
-function nextStep({ pod, claim, intent }: Observed, situation: Situation, summary: Summary): Step {
-  const { workspace } = situation
+function nextStep({ pod, claim, stamp }: Observed, course: Course, situation: Situation, summary: Summary): Step {
+  const { workspace, intent, now } = situation
   const { namespace } = workspace.metadata
   const due = summary.preparation && digest([summary.preparation, claim?.metadata.uid])
   const prepared = workspace.status?.prepared
   if (pod) return withPod(pod, situation, due)
-  if (!intent.run) return { progress: { phase: 'Stopped', state: resting('Stopped', '') }, prepared }
-  if (!claim || isTerminating(claim)) {
+  if (!intent.run) {
+    const why = WHY_STOPPED[(course.stamp ?? stamp)?.reason ?? 'Requested']
+    return { progress: { phase: 'Stopped', state: resting('Stopped', why) }, prepared }
+  }
+  if (!claim || isTerminating(claim) || course.stamp) {
     // Until the claim is observed as ours, one of that name may be somebody else's.
     return {
       progress: awaiting(
         { kind: PersistentVolumeClaim.kind, metadata: { name: claimName(workspace), namespace } },
         situation,
       ),
+      prepared: course.stamp && prepared,
     }
   }
   const restart = restartOf(intent)
   // A restart copies afresh, which repairs whatever was damaged.
   const warm = due !== undefined && prepared === due && !restart
-  const start = { prepared: warm, restart, retries: workspace.status?.retries }
+  const stop = stopAfter(workspace.spec.schedule, now.getTime())
+  const stopAt = stop ? timestamp(new Date(stop)) : undefined
+  const start = { prepared: warm, restart, retries: workspace.status?.retries, stopAt }
   const desired = buildPod(podTemplate(planOf(workspace, situation.class)), start)
   return { progress: awaiting(desired, situation), pod: desired, prepared: warm ? due : undefined }
 }
 
+const sooner = (a: number | undefined, b: number | undefined) => (a && b ? Math.min(a, b) : (a ?? b))
+
 export function sync(context: Context): Result {
   const { parent: workspace, related, now } = context
   const observed = observe(context)
-  const { pod, claim, intent } = observed
-  if (pod && !intent.run) return stopping(context, observed, pod)
+  const { pod, claim } = observed
+  const ofPod = pod && courseWithPod(workspace, observed, pod, now)
+  if (pod && ofPod?.intent.run === false) return stopping(context, observed, ofPod, pod)
   const workspaceClass = related.require(WorkspaceClass, workspace.spec.class, ['spec', 'class']).spec
   const summary = summaryOf(workspace, workspaceClass)
   if (claim) refuseHiding(claim, summary.storage)
+  const course = ofPod ?? courseWithoutPod(workspace, observed, workspaceClass, now)
+  const { intent } = course
   const outdated = pod !== undefined && pod.metadata.annotations?.[ANNOTATIONS.revision] !== summary.revision
-  const step = nextStep(observed, { workspace, class: workspaceClass, intent, outdated, now }, summary)
-  const { phase, state, problems, retries, resyncAfterSeconds } = step.progress
-  const children = claim ? held(observed, summary) : [newClaim(workspace, workspaceClass, summary.storage)]
+  const step = nextStep(observed, course, { workspace, class: workspaceClass, intent, outdated, now }, summary)
+  const { phase, state, problems, retries } = step.progress
+  const children = claim ? held(observed, course, summary) : [newClaim(workspace, workspaceClass, summary.storage)]
   if (step.pod) children.push(step.pod)
   const status: WorkspaceStatus = {
-    ...inPhase(phase, context),
+    phase,
+    since: inPhase(phase, context).since,
     size: summary.size,
     request: intent.request?.at,
+    nextStop: course.nextStop,
+    lastStop: lastStopOf(observed, course),
+    nextStart: course.nextStart,
+    pruneAfter: pruneAfter(workspace, claim, workspaceClass.pruning, now),
     restartPending: (outdated && step.pod !== undefined) || undefined,
     endpoints: phase === 'Running' ? summary.endpoints : undefined,
     problems,
@@ -139,6 +168,7 @@ export function sync(context: Context): Result {
     retries,
     prepared: step.prepared,
   }
+  const resyncAfterSeconds = sooner(step.progress.resyncAfterSeconds, course.resyncAfterSeconds)
   return { state, children, status, resyncAfterSeconds }
 }
 
@@ -147,7 +177,20 @@ export function onStall(context: AnyContext): StallResult<WorkspaceStatus> {
   const observed = observe(context)
   const { pod, intent } = observed
   const usable = pod && !isTerminating(pod) && healthOf(pod).is === 'usable'
-  const phase = usable ? 'Running' : pod || intent.run ? 'Failed' : 'Stopped'
+  const phase = usable
+    ? 'Running'
+    : pod || (intent.run && !isHeldStopped(context.parent, observed))
+      ? 'Failed'
+      : 'Stopped'
   const ofPod = usable ? {} : { endpoints: undefined, problems: undefined, restartPending: undefined }
-  return { children: held(observed), status: { ...inPhase(phase, context), request: intent.request?.at, ...ofPod } }
+  const nextStop = pod && dueOf(pod, context.now).nextStop
+  const status = {
+    ...inPhase(phase, context),
+    request: intent.request?.at,
+    nextStop,
+    nextStart: undefined,
+    ...ofPod,
+    ...(phase !== 'Stopped' && { pruneAfter: undefined }),
+  }
+  return { children: held(observed, { intent }), status }
 }

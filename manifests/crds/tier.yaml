@@ -70,6 +70,11 @@ spec:
                       - type: integer
                       - type: string
                     x-kubernetes-int-or-string: true
+                runningWorkspaces:
+                  description: "How many workspaces may run at once in each namespace. Default: as many as the budget allows."
+                  minimum: 0
+                  maximum: 1000000
+                  type: integer
                 limits:
                   description: Each namespace's LimitRange.
                   default: {}

@@ -27,6 +27,14 @@ spec:
         - name: Size
           type: string
           jsonPath: .status.size
+        - name: Next stop
+          type: string
+          jsonPath: .status.nextStop.at
+          priority: 1
+        - name: Last stop
+          type: string
+          jsonPath: .status.lastStop.reason
+          priority: 1
         - name: Class
           type: string
           jsonPath: .spec.class
@@ -92,6 +100,45 @@ spec:
                     - type: integer
                     - type: string
                   x-kubernetes-int-or-string: true
+                schedule:
+                  description: When it starts and stops by itself. A new stop time applies from the next start.
+                  type: object
+                  properties:
+                    timeZone:
+                      minLength: 1
+                      maxLength: 64
+                      description: An IANA name, such as `Europe/Berlin`.
+                      type: string
+                    start:
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      description: When it starts, as "08:30".
+                      type: string
+                    days:
+                      maxItems: 7
+                      description: The days on which it starts, as far as the class allows.
+                      default:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Mon
+                          - Tue
+                          - Wed
+                          - Thu
+                          - Fri
+                          - Sat
+                          - Sun
+                    stop:
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      description: From this time on, every day, it stops as soon as it is quiet.
+                      type: string
+                  required:
+                    - timeZone
                 devfile:
                   x-kubernetes-preserve-unknown-fields: true
                   default: {}
@@ -118,6 +165,48 @@ spec:
                   type: string
                 request:
                   description: The time of the latest start, stop or restart request that this status answers.
+                  type: string
+                nextStop:
+                  description: When its schedule or its maximum run time stops it. An idle stop can come sooner.
+                  type: object
+                  properties:
+                    at:
+                      description: When.
+                      type: string
+                    reason:
+                      description: Why.
+                      type: string
+                      enum:
+                        - Requested
+                        - Idle
+                        - MaxRunTime
+                        - Scheduled
+                  required:
+                    - at
+                    - reason
+                lastStop:
+                  description: Its latest stop.
+                  type: object
+                  properties:
+                    at:
+                      description: When.
+                      type: string
+                    reason:
+                      description: Why.
+                      type: string
+                      enum:
+                        - Requested
+                        - Idle
+                        - MaxRunTime
+                        - Scheduled
+                  required:
+                    - at
+                    - reason
+                nextStart:
+                  description: When its schedule starts it, while it is stopped.
+                  type: string
+                pruneAfter:
+                  description: It is unused, and will be deleted after this time unless it is started.
                   type: string
                 restartPending:
                   description: The devfile, class or size has changed since the pod started.
@@ -617,6 +706,73 @@ spec:
                       minimum: 0
                       default: 30
                       description: How long processes get to end.
+                      type: integer
+                    runSeconds:
+                      minimum: 1
+                      maximum: 31622400
+                      description: "How long a pod may run, busy or not. Default: for ever."
+                      type: integer
+                idle:
+                  default: {}
+                  description: When a workspace stops because nobody uses it.
+                  type: object
+                  properties:
+                    seconds:
+                      minimum: 0
+                      default: 1800
+                      description: How long it may go without input or work before it stops. 0 is never.
+                      type: integer
+                    busyMillicores:
+                      minimum: 1
+                      default: 50
+                      description: The CPU use, over a minute, that counts as work.
+                      type: integer
+                    inputBytesPerMinute:
+                      minimum: 1
+                      default: 4096
+                      description: The traffic to the editor or SSH that counts as input. A forgotten tab must send less.
+                      type: integer
+                    everyPod:
+                      description: Add the agent to workspaces that would have none, so that they stop when idle too.
+                      type: boolean
+                startDays:
+                  maxItems: 7
+                  description: "The days on which schedules may start workspaces. Default: all."
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - Mon
+                      - Tue
+                      - Wed
+                      - Thu
+                      - Fri
+                      - Sat
+                      - Sun
+                pruning:
+                  default: {}
+                  description: What `leasehold prune` does with workspaces of this class.
+                  type: object
+                  properties:
+                    enabled:
+                      default: false
+                      description: Whether unused workspaces are deleted.
+                      type: boolean
+                    dryRun:
+                      default: false
+                      description: Only report. No notice is given, and nothing is deleted.
+                      type: boolean
+                    retentionDays:
+                      minimum: 1
+                      maximum: 3650
+                      default: 30
+                      description: How long a workspace is kept after its last use.
+                      type: integer
+                    noticeDays:
+                      minimum: 1
+                      maximum: 3650
+                      default: 7
+                      description: The least time between telling the owner and deleting.
                       type: integer
               default: {}
           x-kubernetes-validations:

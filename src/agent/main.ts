@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AGENT_CONFIG, type AgentConfig, type Problem } from '../../hooks/workspace/layout.ts'
 import { followProfile } from './git-config.ts'
+import { watchForIdleness } from './idle.ts'
 import { javaTrustStore } from './java.ts'
 import { homeOf, JAVA_TRUST, TRUST } from './places.ts'
 import { prepare } from './prepare.ts'
@@ -17,6 +18,8 @@ const UNATTENDED = { GIT_TERMINAL_PROMPT: '0', GIT_HTTP_LOW_SPEED_LIMIT: '1', GI
 
 async function setUp(config: AgentConfig): Promise<void> {
   const declareReady = serveReadiness()
+  let settingUp = true
+  watchForIdleness(config, () => settingUp)
   followProfile()
   if (config.trust) writeFileSync(JAVA_TRUST, javaTrustStore(readFileSync(`${TRUST}/bundle.crt`, 'utf8')))
   const problems: Problem[] = []
@@ -36,6 +39,7 @@ async function setUp(config: AgentConfig): Promise<void> {
   if (config.editor) await take(editorStep(config.editor))
   await reportIfNews(problems, config.reportBytes)
   declareReady()
+  settingUp = false
   announce('Ready')
   await customised
   await reportIfNews(problems, config.reportBytes)

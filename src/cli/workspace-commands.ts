@@ -13,14 +13,14 @@ function duration(text: string): number {
   throw new InvalidArgumentError('Expected a time of up to a day, such as 90s or 10m.')
 }
 
-function number(most: number): (text: string) => number {
+export function number(most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) <= most) return Number(text)
     throw new InvalidArgumentError(`Expected a whole number up to ${most}.`)
   }
 }
 
-function withTimeout(command: Command): Command {
+export function withTimeout(command: Command): Command {
   return command.addOption(
     new Option('--timeout <time>', 'how long to wait').argParser(duration).default(1_800_000, '30m'),
   )
@@ -32,7 +32,7 @@ function withBrowser(command: Command): Command {
     .option('--port <port>', 'the local port (default: a free one)', number(65_535))
 }
 
-function define(parent: Command, name: string, description: string, ...examples: string[]): Command {
+export function define(parent: Command, name: string, description: string, ...examples: string[]): Command {
   const command = parent.command(name).description(description)
   if (!parent.parent) command.helpGroup('Workspaces:')
   return command.addHelpText('after', `\nExamples:\n${examples.map((line) => `  ${line}`).join('\n')}`)
@@ -95,7 +95,11 @@ function addLifecycle(program: Command): void {
   }
   changing(define(program, 'delete', 'delete workspaces, and mark their files as trash', 'leasehold delete app'))
     .argument('<workspaces...>', 'their names')
-    .action(async (names, options) => (await load()).remove(names, options))
+    .option('--purge', 'delete their files too, for good; also takes names in the trash')
+    .option('-y, --yes', 'with --purge: do not ask')
+    .action(async (names, options) =>
+      options.purge ? (await import('./trash.ts')).purge(names, options) : (await load()).remove(names, options),
+    )
 }
 
 function addAccess(program: Command): void {

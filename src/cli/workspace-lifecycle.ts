@@ -1,19 +1,28 @@
-import { type Action, requestPatch, Workspace } from '../../hooks/workspace/index.ts'
+import { type Action, pruningNote, requestPatch, Workspace } from '../../hooks/workspace/index.ts'
 import { gitOwnerOf } from '../client/git-owner.ts'
 import { repositoriesOf } from '../client/source/devfile/adapt.ts'
 import { deleteWorkspace, request, untilGone } from '../client/workspaces/lifecycle.ts'
+import { refusalsOf } from '../client/workspaces/progress.ts'
 import { hostOf, removeEntry } from '../client/workspaces/ssh.ts'
 import { findCondition } from '../sdk/conditions.ts'
 import { isTerminating } from '../sdk/objects.ts'
 import { connect } from './cluster-options.ts'
 import { formatAge, formatTable } from './table.ts'
-import { dryRunNote, printAs, say, warn } from './workspace-output.ts'
+import { comingUp, dryRunNote, printAs, say, warn } from './workspace-output.ts'
 import { chooseWorkspace, followRequest, openSession, type WorkspaceOptions } from './workspace-session.ts'
 
 const LONGEST_NOTE = 80
 
-function noteOf({ status }: Workspace, wide: boolean): string {
-  const notes = [findCondition(status, 'Ready')?.message, status?.restartPending && 'restart pending']
+function noteOf(workspace: Workspace, refusal: string | undefined, wide: boolean): string {
+  const { status } = workspace
+  // The cause comes last in a refusal, so it is never cut short.
+  if (refusal) return refusal
+  const notes = [
+    pruningNote(workspace),
+    findCondition(status, 'Ready')?.message,
+    status?.restartPending && 'restart pending',
+    ...comingUp(workspace, new Date()),
+  ]
   const note = notes.filter(Boolean).join('; ')
   return wide || note.length <= LONGEST_NOTE ? note : `${note.slice(0, LONGEST_NOTE - 3)}...`
 }
@@ -27,6 +36,7 @@ export async function list(options: WorkspaceOptions & { allNamespaces?: boolean
   if (await printAs(output, workspaces)) return
   if (workspaces.length === 0) return say(`No workspaces in ${namespace || 'any namespace'}.`)
   const wide = output === 'wide'
+  const refusals = await refusalsOf(client, workspaces)
   const columns: [heading: string, shown: boolean | undefined, cell: (workspace: Workspace) => string | undefined][] = [
     ['NAMESPACE', allNamespaces, ({ metadata }) => metadata.namespace],
     ['NAME', true, ({ metadata }) => metadata.name],
@@ -35,8 +45,9 @@ export async function list(options: WorkspaceOptions & { allNamespaces?: boolean
     ['SIZE', true, ({ status }) => status?.size],
     ['AGE', true, ({ metadata }) => formatAge(metadata.creationTimestamp)],
     ['CLASS', wide, ({ spec }) => spec.class],
+    ['LAST STOP', wide, ({ status }) => status?.lastStop?.reason],
     ['SOURCE', wide, ({ spec }) => repositoriesOf(spec.devfile)[0]],
-    ['NOTE', true, (workspace) => noteOf(workspace, wide)],
+    ['NOTE', true, (workspace) => noteOf(workspace, refusals.get(workspace), wide)],
   ]
   const shown = columns.filter(([, isShown]) => isShown)
   const rows = workspaces.map((workspace) => shown.map(([, , cell]) => cell(workspace) ?? ''))
@@ -71,7 +82,9 @@ export async function remove(names: string[], options: WorkspaceOptions): Promis
     if (options.dryRun) continue
     await removeEntry(hostOf(workspace.metadata))
     if (claim)
-      say(`Its files are in the trash, as the claim ${claim.metadata.name}; \`leasehold up\` brings them back.`)
+      say(
+        `Its files are in the trash, as the claim ${claim.metadata.name}; \`leasehold restore ${workspace.metadata.name}\` brings it back.`,
+      )
   }
   if (options.wait && !options.dryRun)
     for (const each of workspaces) await untilGone(session.client, each, session.signal)

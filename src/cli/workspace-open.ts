@@ -34,7 +34,8 @@ async function whileItRuns({ client }: Session, workspace: Workspace, signal: Ab
     if (!seen || seen.metadata.uid !== metadata.uid) return say(`${metadata.name} was deleted.`)
     const { status } = seen
     const stopped = status?.phase === 'Stopped' || (status?.phase === 'Stopping' && !intentOf(seen, undefined).run)
-    if (stopped && hasAnswered(seen)) return say(`${metadata.name} was stopped.`)
+    const why = status?.phase === 'Stopped' && findCondition(status, 'Ready')?.message
+    if (stopped && hasAnswered(seen)) return say(`${metadata.name} was stopped${why ? `: ${why}` : ''}.`)
     tellChanges(seen)
   }
 }

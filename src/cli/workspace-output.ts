@@ -1,6 +1,6 @@
 import type { Problem, Workspace } from '../../hooks/workspace/index.ts'
 import type { ClusterOptions } from './cluster-options.ts'
-import { printable } from './table.ts'
+import { formatAge, printable } from './table.ts'
 
 // Standard output is for results. Steps and warnings go to standard error.
 
@@ -15,6 +15,18 @@ export function warn(text: string): void {
 export function formatProblem({ message, output }: Problem): string {
   const lines = output?.trimEnd().split('\n') ?? []
   return [message, ...lines.map((line) => `  | ${line}`)].join('\n')
+}
+
+/** The next stop and start, such as `stops in 5h (schedule)`. */
+export function comingUp({ status }: Workspace, now: Date): string[] {
+  const { nextStop, nextStart } = status ?? {}
+  const left = (time: string) => formatAge(now.toISOString(), new Date(time))
+  const notes = nextStart ? [`starts in ${left(nextStart)}`] : []
+  if (nextStop?.reason === 'MaxRunTime') notes.push(`stops in ${left(nextStop.at)} (maximum run time)`)
+  else if (nextStop) {
+    notes.push(`stops ${new Date(nextStop.at) > now ? `in ${left(nextStop.at)}` : 'once it is quiet'} (schedule)`)
+  }
+  return notes
 }
 
 export function dryRunNote({ dryRun }: ClusterOptions): string {

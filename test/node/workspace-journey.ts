@@ -31,7 +31,7 @@ async function pick(page: Page, typed: string, shown: string): Promise<void> {
   await page.locator('.quick-input-list .monaco-list-row', { hasText: shown }).first().click()
 }
 
-async function openBrowser(t: Test, rig: Rig): Promise<Page> {
+export async function openBrowser(t: Test, rig: Rig): Promise<Page> {
   const executablePath = rig.write('chromium', `#!/bin/sh\nexec ${rig.enter} chromium "$@"\n`)
   const browser = await chromium.launch({ executablePath })
   t.teardown(() => browser.close())
@@ -47,7 +47,7 @@ async function typeInTerminal(page: Page, rig: Rig, workspace: string, line: str
   await page.keyboard.type(`${line}\n`)
 }
 
-async function openReadme(page: Page, link: string): Promise<void> {
+export async function openReadme(page: Page, link: string): Promise<void> {
   await page.goto(link)
   await page.getByRole('treeitem', { name: 'README.md' }).first().click()
   await page.locator('.view-lines', { hasText: 'Hello' }).waitFor()

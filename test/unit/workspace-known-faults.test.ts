@@ -126,6 +126,7 @@ t.test('an unchanged workspace gets the same answer later', async (t) => {
   for (const started of [true, false]) {
     const it = running({})
     if (!started) Object.assign(it, { pod: undefined, workspace: { ...it.workspace, spec: { started } } })
+    it.claim = it.observe(it.sync().claim)
     t.equal(JSON.stringify(it.sync()), JSON.stringify(it.sync(later(86_400))))
   }
 })

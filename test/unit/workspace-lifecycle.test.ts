@@ -18,6 +18,7 @@ t.test('a request holds until spec.started is edited, and does not come back', a
   it.workspace.spec = { ...it.workspace.spec, started: false }
   it.claim = it.observe(it.sync().claim)
   it.workspace.spec.started = true
+  it.claim = it.observe(it.sync().claim)
   t.ok(it.sync().pod)
   it.workspace.spec.started = false
   it.annotate(requestPatch(it.workspace, 'start', later(1)))

@@ -6,14 +6,17 @@ import {
   hasLabel,
   matchKind,
   Namespace,
+  Pod,
   RoleBinding,
 } from 'leasehold/sdk'
+import { WORKSPACE_LABEL } from '../../workspace/index.ts'
 import { GUARD_KINDS } from '../guards.ts'
 import {
   FROZEN_ANNOTATION,
   FROZEN_LABEL,
   GUARD_NAME,
   RESERVED_KEY_PATTERN,
+  RUNNING_QUOTA_NAME,
   TENANT_LABEL,
   TIER_LABEL,
 } from '../labels.ts'
@@ -39,7 +42,7 @@ const guards: AdmissionPolicy = {
       message: `${TIER} + ', rule guards: only Kubernetes writes the status of a quota'`,
     },
     {
-      expression: `request.resource.resource == 'rolebindings' ? !variables.name.startsWith('${GUARD_NAME}-') : variables.name != '${GUARD_NAME}'`,
+      expression: `request.resource.resource == 'rolebindings' ? !variables.name.startsWith('${GUARD_NAME}-') : !(variables.name in ['${GUARD_NAME}', '${RUNNING_QUOTA_NAME}'])`,
       message: `${TIER} + ', rule guards: the name ' + variables.name + ' belongs to Leasehold; you may manage objects with other names'`,
     },
   ],
@@ -94,4 +97,18 @@ const frozen: AdmissionPolicy = {
   ],
 }
 
-export const protectionPolicies: AdmissionPolicy[] = [guards, namespaces, frozen]
+/** It exempts nobody, because it is Metacontroller that makes these pods, as when a schedule says so. */
+const frozenWorkspaces: AdmissionPolicy = {
+  name: 'leasehold-tenant-frozen-workspaces',
+  match: [matchKind(Pod, ['CREATE'])],
+  namespaceSelector: hasLabel(FROZEN_LABEL),
+  labelled: [WORKSPACE_LABEL],
+  validations: [
+    {
+      expression: 'false',
+      message: `${TIER} + ', rule frozen: Tenant ' + ${celLabel('namespaceObject', TENANT_LABEL)} + ' is frozen, so its workspaces do not start'`,
+    },
+  ],
+}
+
+export const protectionPolicies: AdmissionPolicy[] = [guards, namespaces, frozen, frozenWorkspaces]

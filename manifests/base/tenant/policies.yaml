@@ -706,7 +706,7 @@ spec:
     - expression: request.?subResource.orValue('') == ''
       messageExpression: "'Tier ' + namespaceObject.metadata.?labels[?'leasehold.dev/tier'].orValue('') + ', rule guards: only Kubernetes writes the status of a quota'"
       reason: Forbidden
-    - expression: "request.resource.resource == 'rolebindings' ? !variables.name.startsWith('leasehold-') : variables.name != 'leasehold'"
+    - expression: "request.resource.resource == 'rolebindings' ? !variables.name.startsWith('leasehold-') : !(variables.name in ['leasehold', 'leasehold-running-workspaces'])"
       messageExpression: "'Tier ' + namespaceObject.metadata.?labels[?'leasehold.dev/tier'].orValue('') + ', rule guards: the name ' + variables.name + ' belongs to Leasehold; you may manage objects with other names'"
       reason: Forbidden
 ---
@@ -806,6 +806,45 @@ spec:
   policyName: leasehold-tenant-frozen
   validationActions:
     - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-tenant-frozen-workspaces
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiVersions:
+          - "*"
+        apiGroups:
+          - ""
+        resources:
+          - pods
+        operations:
+          - CREATE
+    namespaceSelector:
+      matchExpressions:
+        - key: leasehold.dev/frozen
+          operator: Exists
+  validations:
+    - expression: "false"
+      messageExpression: "'Tier ' + namespaceObject.metadata.?labels[?'leasehold.dev/tier'].orValue('') + ', rule frozen: Tenant ' + namespaceObject.metadata.?labels[?'leasehold.dev/tenant'].orValue('') + ' is frozen, so its workspaces do not start'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-tenant-frozen-workspaces
+spec:
+  policyName: leasehold-tenant-frozen-workspaces
+  validationActions:
+    - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: leasehold.dev/workspace
+          operator: Exists
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -24,7 +24,7 @@ borrow() {
 borrow /usr/sbin/sshd bin
 borrow /usr/lib/openssh/sftp-server bin
 for program in ssh ssh-keygen; do borrow "/usr/bin/$program" fallback; done
-mv "$out/bin/sudo" "$out/fallback/"
+mv "$out/bin/sudo" "$out/bin/keep-awake" "$out/fallback/"
 
 borrow /usr/bin/git git "export GIT_EXEC_PATH=$tools/git-core GIT_TEMPLATE_DIR= PAGER=\${PAGER:-cat} EDITOR=\${EDITOR:-vi}
 export GIT_SSL_CAINFO=\${GIT_SSL_CAINFO:-$tools/ca-certificates.crt}"

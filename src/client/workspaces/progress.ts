@@ -25,6 +25,8 @@ const POLL_MS = 500
 /** A refusal counts only once it has lasted this long, because the status may tell of an earlier attempt. */
 const SETTLE_MS = 1500
 const SILENCE_MS = 10_000
+/** Each takes a request. */
+const MOST_EXPLAINED = 20
 
 /** A workspace that will not get there until somebody changes something. */
 export class WorkspaceTrouble extends Error {
@@ -50,6 +52,16 @@ export function podOf(workspace: Workspace): Ref {
 
 /** Metacontroller's own words before the API server's say nothing to a user. */
 const causeIn = (event: string) => event.replace(/^Sync error: (?:can't reconcile children for \S+ \S+: )?/, '')
+
+/** Why the pods of some workspaces were refused, which their status cannot say. */
+export async function refusalsOf(client: Client, workspaces: Workspace[]): Promise<Map<Workspace, string | undefined>> {
+  const refused = workspaces.filter(({ status }) => findCondition(status, 'Ready')?.reason === 'PodRefused')
+  const causes = refused.slice(0, MOST_EXPLAINED).map(async (workspace) => {
+    const event = await lastSyncError(client, workspace, workspace.status?.since)
+    return [workspace, event && causeIn(event)] as const
+  })
+  return new Map(await Promise.all(causes))
+}
 
 class Wait {
   readonly #client: Client

@@ -1,0 +1,216 @@
+import t from 'tap'
+import { lastUsed, requestPatch } from '../../hooks/workspace/index.ts'
+import { nextStart, stopAfter } from '../../hooks/workspace/schedule.ts'
+import { comingUp } from '../../src/cli/workspace-output.ts'
+import { later, NOW, podStatus, rendered, running, UP } from '../support/workspace-hook.ts'
+import { classOf, tools } from '../support/workspaces.ts'
+
+const HOUR = 3600
+const devfile = { components: [tools()] }
+// NOW is a Monday, 10:00 in Berlin.
+const OFFICE = { timeZone: 'Europe/Berlin', start: '08:00', stop: '19:00' }
+
+/** Applies each answer to the children, until nothing changes. A new pod comes up healthy. */
+function settle(it: any, now: Date) {
+  for (let round = 0; round < 6; round++) {
+    const { claim, pod } = it.sync(now)
+    it.claim = it.observe(claim)
+    if (pod && !it.pod) {
+      it.pod = it.observe(pod)
+      it.pod.metadata.creationTimestamp = now.toISOString()
+    } else if (!pod) it.pod = undefined
+  }
+  return it.sync(now)
+}
+
+function started(spec: object = {}, classSpec: object = {}) {
+  const it = running({ editor: 'ssh', devfile, ...spec })
+  Object.assign(it, { pod: undefined, class: classOf('default', classSpec) })
+  settle(it, NOW)
+  return it
+}
+
+function agentSays(it: any, idle: boolean, at = NOW, state: object = UP) {
+  const terminated = { exitCode: 0, finishedAt: at.toISOString(), message: JSON.stringify({ problems: [], idle }) }
+  it.pod.status = podStatus({ tools: UP, 'leasehold-agent': { ...state, lastState: { terminated } } })
+}
+
+const ask = (it: any, action: any, now: Date) => it.annotate(requestPatch(it.workspace, action, now))
+const BACKING_OFF = { ready: false, state: { waiting: { reason: 'CrashLoopBackOff' } } }
+
+function idled(spec?: object, classSpec?: object) {
+  const it = started(spec, classSpec)
+  agentSays(it, true)
+  settle(it, later(HOUR))
+  return it
+}
+
+t.test('an idle pod goes only once the stamp is observed', async (t) => {
+  const it = started()
+  agentSays(it, true)
+  for (const _ of [1, 2]) t.match(it.sync(), { pod: Object, phase: 'Stopping' })
+  it.claim = it.observe(it.sync().claim)
+  t.notOk(it.sync().pod)
+  const answer = settle(it, later(5))
+  t.match(answer, { phase: 'Stopped', message: 'it was idle', status: { lastStop: { reason: 'Idle' } } })
+  t.same(it.sync(later(900 * HOUR)), answer, 'and then nothing changes')
+  t.equal(answer.resync, undefined)
+})
+
+t.test('what wakes it', async (t) => {
+  const wakes = {
+    'a start': (it: any) => ask(it, 'start', later(1)),
+    'a restart': (it: any) => ask(it, 'restart', later(1)),
+    'spec.started, turned off and on': (it: any) => {
+      it.workspace.spec.started = false
+      settle(it, later(HOUR))
+      it.workspace.spec.started = true
+    },
+  }
+  for (const [what, wake] of Object.entries(wakes)) {
+    const it = idled()
+    wake(it)
+    t.equal(lastUsed(it.workspace, it.claim), undefined, `${what} counts as use at once`)
+    t.match(settle(it, later(2 * HOUR)), { phase: 'Running', status: { lastStop: Object } }, what)
+    t.equal(lastUsed(it.workspace, it.claim), undefined)
+  }
+  const edited = idled()
+  edited.workspace.spec.size = 'medium'
+  t.equal(settle(edited, later(2 * HOUR)).phase, 'Stopped', 'another edit does not')
+})
+
+t.test('a start that crosses an idle stop is never lost', async (t) => {
+  for (const syncsBefore of [0, 1, 2]) {
+    const it = started()
+    const old = it.pod
+    agentSays(it, true)
+    if (syncsBefore > 0) it.sync()
+    if (syncsBefore > 1) it.claim = it.observe(it.sync().claim)
+    ask(it, 'start', later(1))
+    // Metacontroller's cache may show the same children again.
+    it.sync()
+    t.match(settle(it, later(2)), { phase: 'Running', status: { request: later(1).toISOString() } })
+    t.not(it.pod, old)
+  }
+})
+
+t.test('no idle stop takes work or files with it', async (t) => {
+  const resumed = started()
+  const { pod } = resumed
+  agentSays(resumed, true)
+  resumed.claim = resumed.observe(resumed.sync().claim)
+  agentSays(resumed, false, NOW, BACKING_OFF)
+  t.equal(settle(resumed, later(9)).phase, 'Running', 'the agent took its word back after the stamp')
+  t.equal(resumed.pod, pod)
+
+  const silent = started()
+  agentSays(silent, true, NOW, BACKING_OFF)
+  t.notMatch(settle(silent, later(HOUR)).phase, /^Stop/, 'an agent that is down cannot take an old word back')
+
+  const doomed = started()
+  agentSays(doomed, true)
+  doomed.claim.metadata.deletionTimestamp = NOW.toISOString()
+  t.match(doomed.sync(), { phase: 'Running', pod: Object }, 'the claim would go with the pod')
+})
+
+t.test('the maximum run time needs no agent, class, devfile or status', async (t) => {
+  const it = started({ editor: 'none' }, { timeouts: { runSeconds: 2 * HOUR } })
+  t.equal(it.pod.spec.activeDeadlineSeconds, 2 * HOUR + 60)
+  const nextStop = { at: '2027-03-01T11:00:00Z', reason: 'MaxRunTime' }
+  t.match(it.sync(later(HOUR)), { phase: 'Running', resync: HOUR, status: { nextStop } })
+  t.same(comingUp(it.workspace, later(HOUR)), ['stops in 60m (maximum run time)'])
+  t.equal(settle(it, later(2 * HOUR - 1)).phase, 'Running')
+  Object.assign(it, { class: undefined, workspace: { ...it.workspace, status: undefined } })
+  it.workspace.spec.devfile = { components: 'broken' }
+  t.match(settle(it, later(2 * HOUR)), { phase: 'Stopped', status: { lastStop: nextStop, nextStop: undefined } })
+  t.notOk(it.pod)
+})
+
+t.test('losing status changes neither a stop nor its age', async (t) => {
+  const it = idled()
+  it.workspace.status = undefined
+  t.same(lastUsed(it.workspace, it.claim), later(HOUR))
+  t.match(settle(it, later(50 * HOUR)).status, { phase: 'Stopped', lastStop: { at: '2027-03-01T10:00:00Z' } })
+  t.same(lastUsed(it.workspace, it.claim), later(HOUR))
+  const namesake = { ...it.workspace, metadata: { ...it.workspace.metadata, uid: 'second' } }
+  t.equal(lastUsed(namesake, it.claim), undefined, "an earlier Workspace's stop says nothing of this one")
+  for (const text of ['', '[]', '{"at":0,"reason":"Idle"}']) {
+    it.claim.metadata.annotations['leasehold.dev/stopped'] = text
+    t.equal(lastUsed(it.workspace, it.claim), undefined)
+  }
+})
+
+t.test('a scheduled stop waits for work to end, and the next morning starts it', async (t) => {
+  const it = started({ editor: 'none', schedule: OFFICE })
+  const nextStop = { at: '2027-03-01T18:00:00Z', reason: 'Scheduled' }
+  t.match(it.sync(), { resync: 9 * HOUR, status: { nextStop } })
+  t.match(settle(it, later(10 * HOUR)), { phase: 'Running', status: { nextStop } })
+  t.same(comingUp(it.workspace, later(10 * HOUR)), ['stops once it is quiet (schedule)'])
+  agentSays(it, true)
+  t.match(settle(it, later(11 * HOUR)), {
+    resync: 11 * HOUR,
+    status: { phase: 'Stopped', lastStop: { reason: 'Scheduled' }, nextStart: '2027-03-02T07:00:00Z' },
+  })
+  t.match(settle(it, later(22 * HOUR)).status, { phase: 'Running', nextStop: { at: '2027-03-02T18:00:00Z' } })
+  ask(it, 'stop', later(22 * HOUR + 60))
+  t.equal(settle(it, later(22 * HOUR + 60)).phase, 'Stopped', 'a stop after the start holds for the day')
+  t.equal(settle(it, later(46 * HOUR)).phase, 'Running', 'and no longer')
+})
+
+t.test('when a schedule starts nothing', async (t) => {
+  const morning = later(22 * HOUR)
+  const off = idled({ schedule: OFFICE })
+  off.workspace.spec.started = false
+  settle(off, later(HOUR))
+  t.match(settle(off, morning).status, { phase: 'Stopped', nextStart: undefined }, 'spec.started is false')
+  t.match(settle(idled({ schedule: OFFICE }, { startDays: ['Mon', 'Wed', 'Sun'] }), morning).status, {
+    nextStart: '2027-03-03T07:00:00Z',
+    warnings: ['the class allows no scheduled start on Tue, Thu, Fri'],
+  })
+  t.equal(settle(idled({ schedule: OFFICE }, { startDays: [] }), morning).phase, 'Stopped', 'the class allows none')
+  t.equal(settle(idled({ schedule: OFFICE }), later(26 * HOUR)).phase, 'Stopped', 'it was missed by hours')
+
+  const refused = idled({ schedule: OFFICE })
+  refused.claim = refused.observe(refused.sync(morning).claim)
+  t.match(refused.sync(later(23 * HOUR)), { reason: 'PodRefused', pod: Object })
+  t.equal(settle(refused, later(33 * HOUR)).phase, 'Stopped', 'a start that is refused all day is given up')
+
+  t.match(rendered(devfile, { schedule: { ...OFFICE, timeZone: 'Berlin' } }), {
+    reason: 'InvalidTimeZone',
+    message: /^spec.schedule.timeZone: "Berlin" is not/,
+  })
+})
+
+t.test('each day has one start and one stop, across clock changes', async (t) => {
+  const days: any = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun']
+  const cases = [
+    ['Europe/Berlin', '08:00', '2027-03-27T00:00Z', ['03-27T07:00', '03-28T06:00', '03-29T06:00']],
+    ['Europe/Berlin', '02:30', '2027-03-27T00:00Z', ['03-27T01:30', '03-28T01:00', '03-29T00:30']],
+    ['Europe/Berlin', '02:30', '2027-10-30T00:00Z', ['10-30T00:30', '10-31T00:30', '11-01T01:30']],
+    ['America/New_York', '1:30', '2027-11-06T00:00Z', ['11-06T05:30', '11-07T05:30', '11-08T06:30']],
+    ['America/Santiago', '00:00', '2027-09-04T00:00Z', ['09-04T04:00', '09-05T04:00', '09-06T03:00']],
+    ['Australia/Lord_Howe', '01:45', '2027-04-02T00:00Z', ['04-02T14:45', '04-03T14:45', '04-04T15:15']],
+  ] as const
+  for (const [timeZone, time, from, expected] of cases) {
+    const [starts, stops] = [new Set<number>(), new Set<number>()]
+    // Backwards, so that no answer comes from memory.
+    for (let at = Date.parse(`2027-${expected[2]}Z`) - 1000; at > Date.parse(from); at -= 20 * 60_000) {
+      const start = nextStart({ timeZone, start: time, days }, undefined, at, at) as number
+      if (start <= at) t.fail(`${timeZone}: a start in the past`)
+      starts.add(start)
+      stops.add(stopAfter({ timeZone, stop: time, days }, at) as number)
+    }
+    for (const times of [starts, stops]) {
+      t.same(
+        [...times].reverse().map((at) => new Date(at).toISOString().slice(5, 16)),
+        expected,
+        `${time} in ${timeZone}`,
+      )
+    }
+  }
+})
+
+t.test('the class sets the rules for the agent', async (t) => {
+  t.same(rendered(devfile, {}, { idle: { seconds: 0 } }).config.idle, { seconds: 0 })
+  t.ok(rendered(devfile, { editor: 'none' }, { idle: { everyPod: true } }).agent)
+})
