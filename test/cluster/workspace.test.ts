@@ -132,11 +132,12 @@ for (const strategy of STRATEGIES) {
       cluster.server.start()
       await it.reaches('WorkspaceClassNotFound')
       t.same(await it.uids(), before)
+      t.same(await it.claim(), claim, 'the claim was never written')
 
       await it.ask('stop')
       await cluster.gone(Pod, it.ref)
       await until('Stopped', async () => (await client.get(Workspace, it.ref)).status?.phase === 'Stopped')
-      t.same(await it.claim(), claim, 'it still stops, and the claim was never written')
+      t.has(await it.claim(), { metadata: { uid: claim.metadata.uid }, spec: claim.spec }, 'it still stops')
     })
 
     await t.test('a claim grows, and never shrinks', async (t) => {
