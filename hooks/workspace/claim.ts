@@ -39,6 +39,7 @@ export function newClaim(workspace: Workspace, { storage }: ClassSpec, wanted: S
 export function keptClaim(observed: PersistentVolumeClaim, { intent, stamp }: Course, wanted?: Storage) {
   const claim = hold(observed)
   if (intent.overruled) annotate(claim, ANNOTATIONS.overruled, intent.request?.at)
+  if (intent.dropped) annotate(claim, ANNOTATIONS.dropped, intent.request?.at)
   if (stamp) annotate(claim, STOPPED, JSON.stringify(stamp))
   // A stamp is written alone, or a growth that is refused would keep it away.
   if (stamp || !wanted) return claim

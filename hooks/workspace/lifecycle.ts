@@ -12,7 +12,9 @@ export const ANNOTATIONS = {
   specSize: 'leasehold.dev/spec-size',
   /** On a claim: the time of a request that a later edit of `spec.started` has overruled. */
   overruled: 'leasehold.dev/overruled',
-  /** On a claim: its devfile volumes and where they are mounted, as JSON. */
+  /** On a claim: the time of a restart request that met a stall, and so is not to be carried out later. */
+  dropped: 'leasehold.dev/dropped-restart',
+  /** On a claim: its `View`, as JSON. */
   volumes: 'leasehold.dev/volumes',
   /** On a claim: when its Workspace was deleted on purpose, with that Workspace's UID and spec, as JSON. */
   trash: 'leasehold.dev/trash',
@@ -67,6 +69,8 @@ export interface Intent {
   request?: Request
   /** The request no longer holds. The claim remembers that, or flipping `spec.started` back would revive it. */
   overruled?: boolean
+  /** The request still asks it to run, but no longer for a new pod. */
+  dropped?: boolean
 }
 
 /** Whichever came last wins: a request, or an edit of `spec.started`. The spec need not be valid. */
@@ -76,7 +80,8 @@ export function intentOf(workspace: KubeObject & { spec?: unknown }, claim: Kube
   if (!request) return { run: started }
   const overruled =
     request.specStarted !== started || claim?.metadata.annotations?.[ANNOTATIONS.overruled] === request.at
-  return { run: overruled ? started : request.action !== 'stop', request, overruled }
+  const dropped = claim?.metadata.annotations?.[ANNOTATIONS.dropped] === request.at
+  return { run: overruled ? started : request.action !== 'stop', request, overruled, dropped }
 }
 
 /** The size that someone asked for. Undefined leaves the choice to the class. */
@@ -93,7 +98,8 @@ interface AnnotationPatch {
 /** A merge patch for the Workspace. It leaves `spec` alone, so that Git has nothing to revert. */
 export function requestPatch(workspace: Workspace, wanted: Action, now: Date, size?: string): AnnotationPatch {
   const { spec, status } = workspace
-  const needsNewPod = status?.phase === 'Failed' || (size !== undefined && size !== status?.size)
+  const beyondUse = status?.phase === 'Failed' && !status.inUse
+  const needsNewPod = beyondUse || (size !== undefined && size !== status?.size)
   const pending = requestOf(workspace)?.action === 'restart' && !hasAnswered(workspace)
   const action = wanted === 'start' && (needsNewPod || pending) ? 'restart' : wanted
   const request: Request = { action, at: now.toISOString(), specStarted: spec.started !== false }

@@ -120,7 +120,7 @@ export function healthOf(pod: Pod): Health {
   const mainName = pod.metadata.annotations?.[MAIN_CONTAINER]
   const main = containerStatuses.find(({ name }) => name === mainName)
   const agent = agentOf(pod)
-  const essential = containerStatuses.filter((status) => status === main || status === agent)
+  const essential = containerStatuses.filter((status) => status === main || (status === agent && !main?.ready))
   const [problem] = [
     ...initContainerStatuses.flatMap((status) => troubleOf(pod, status, true) ?? []),
     ...essential.flatMap((status) => troubleOf(pod, status, false) ?? []),
@@ -135,7 +135,8 @@ export function healthOf(pod: Pod): Health {
     }
   }
   const report = reportOf(agent)
-  const setUp = main?.ready && (!agent || agent.ready || report.length > 0 || tookBackIdle(pod))
+  // An agent that has exited has reported or failed. Either way, waiting for it would only lock people out.
+  const setUp = main?.ready && (!agent || agent.ready || lastExit(agent) || troubleOf(pod, agent, false))
   if (!setUp && ready !== 'True') return { is: 'waiting', step: stepOf(pod, agent) }
   const troubles = containerStatuses.flatMap((status) =>
     status.lastState?.terminated?.reason === 'OOMKilled'

@@ -105,8 +105,13 @@ function byHealth(pod: Pod, situation: Situation): Progress {
 }
 
 /** The restart request that the next pod will answer. */
-export function restartOf({ request, overruled }: Intent): string | undefined {
-  return request?.action === 'restart' && !overruled ? request.at : undefined
+export function restartOf({ request, overruled, dropped }: Intent): string | undefined {
+  return request?.action === 'restart' && !overruled && !dropped ? request.at : undefined
+}
+
+export function awaitsRestart(pod: Pod, intent: Intent): boolean {
+  const restart = restartOf(intent)
+  return restart !== undefined && restart !== pod.metadata.annotations?.[ANNOTATIONS.restart]
 }
 
 /** Where a workspace that should run stands, given its pod. */
@@ -114,9 +119,7 @@ export function progressOf(pod: Pod, situation: Situation): Progress {
   const retries = situation.workspace.status?.retries
   const state = reconciling('Restarting', `waiting for ${describe(pod)} to end`)
   if (isTerminating(pod)) return { phase: 'Stopping', state, replace: true, retries }
-  const restart = restartOf(situation.intent)
-  if (restart && restart !== pod.metadata.annotations?.[ANNOTATIONS.restart])
-    return { phase: 'Stopping', state, replace: true }
+  if (awaitsRestart(pod, situation.intent)) return { phase: 'Stopping', state, replace: true }
   if (pod.status?.phase === 'Failed' || pod.status?.phase === 'Succeeded') return ended(pod, situation)
   const progress = byHealth(pod, situation)
   // Nobody works in a pod that cannot start, so a corrected devfile or class need not wait.

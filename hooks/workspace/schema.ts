@@ -47,6 +47,9 @@ export const WorkspaceStatus = Type.Object({
   lastStop: Type.Optional(stop('Its latest stop.')),
   nextStart: Type.Optional(text('When its schedule starts it, while it is stopped.')),
   pruneAfter: Type.Optional(text('It is unused, and will be deleted after this time unless it is started.')),
+  inUse: Type.Optional(
+    Type.Boolean({ description: 'It has Failed, but its main container runs, so only `restart` replaces the pod.' }),
+  ),
   restartPending: Type.Optional(
     Type.Boolean({ description: 'The devfile, class or size has changed since the pod started.' }),
   ),

@@ -21,9 +21,9 @@ import { dueOf } from './due.ts'
 import { ANNOTATIONS, claimName, intentOf, podName } from './lifecycle.ts'
 import { planOf } from './plan.ts'
 import { buildPod, podTemplate } from './pod.ts'
-import { healthOf } from './pod-health.ts'
-import { awaiting, type Progress, progressOf, restartOf, type Situation } from './progress.ts'
-import { pruneAfter } from './pruning.ts'
+import { healthOf, isInUse } from './pod-health.ts'
+import { awaiting, awaitsRestart, type Progress, progressOf, restartOf, type Situation } from './progress.ts'
+import { pruneAfter, pruneAfterWhenStalled } from './pruning.ts'
 import { stopAfter } from './schedule.ts'
 import type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
 import { readStamp, type StopReason } from './stop-stamp.ts'
@@ -134,6 +134,8 @@ function nextStep({ pod, claim, stamp }: Observed, course: Course, situation: Si
   return { progress: awaiting(desired, situation), pod: desired, prepared: warm ? due : undefined }
 }
 
+const inUseWhile = (phase: Phase, pod: Pod | undefined) => (phase === 'Failed' && pod && isInUse(pod)) || undefined
+
 const sooner = (a: number | undefined, b: number | undefined) => (a && b ? Math.min(a, b) : (a ?? b))
 
 export function sync(context: Context): Result {
@@ -161,6 +163,7 @@ export function sync(context: Context): Result {
     lastStop: lastStopOf(observed, course),
     nextStart: course.nextStart,
     pruneAfter: pruneAfter(workspace, claim, workspaceClass.pruning, now),
+    inUse: inUseWhile(phase, pod),
     restartPending: (outdated && step.pod !== undefined) || undefined,
     endpoints: phase === 'Running' ? summary.endpoints : undefined,
     problems,
@@ -183,14 +186,16 @@ export function onStall(context: AnyContext): StallResult<WorkspaceStatus> {
       ? 'Failed'
       : 'Stopped'
   const ofPod = usable ? {} : { endpoints: undefined, problems: undefined, restartPending: undefined }
-  const nextStop = pod && dueOf(pod, context.now).nextStop
   const status = {
     ...inPhase(phase, context),
     request: intent.request?.at,
-    nextStop,
+    nextStop: pod && dueOf(pod, context.now).nextStop,
     nextStart: undefined,
+    pruneAfter: pruneAfterWhenStalled(context.parent, observed.claim),
+    inUse: inUseWhile(phase, pod),
     ...ofPod,
-    ...(phase !== 'Stopped' && { pruneAfter: undefined }),
   }
-  return { children: held(observed, { intent }), status }
+  // Whoever asked is told of the stall. Carried out once that is mended, the restart would take them by surprise.
+  const dropped = pod !== undefined && isInUse(pod) && awaitsRestart(pod, intent)
+  return { children: held(observed, { intent: { ...intent, dropped } }), status }
 }

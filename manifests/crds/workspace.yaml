@@ -208,6 +208,9 @@ spec:
                 pruneAfter:
                   description: It is unused, and will be deleted after this time unless it is started.
                   type: string
+                inUse:
+                  description: It has Failed, but its main container runs, so only `restart` replaces the pod.
+                  type: boolean
                 restartPending:
                   description: The devfile, class or size has changed since the pod started.
                   type: boolean

@@ -65,8 +65,6 @@ export function dotfilesStep(config: AgentConfig): Promise<Problem[]> {
 /** Later commands usually build on earlier ones, so the first failure ends it. */
 export async function postStartStep(config: AgentConfig): Promise<Problem[]> {
   for (const [index, id] of (config.postStart ?? []).entries()) {
-    if (config.commands?.some((command) => command.id === id && command.once) && existsSync(`${STATE}/once/${id}`))
-      continue
     announce(`Running ${id}`)
     try {
       await inMain(config, `post-start-${index}`, `/bin/sh ${COMMANDS}/${id}.start`)

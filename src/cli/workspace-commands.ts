@@ -65,7 +65,7 @@ function addUp(program: Command): void {
       'let the configuration read and store this variable; may be repeated',
       collect,
     )
-    .option('--read-untracked', 'let the configuration read and store env files that are not in Git')
+    .option('--read-untracked', 'let the configuration read and store files that are not in Git')
     .option('-d, --detach', 'end once it runs, and open nothing')
     .option('--no-wait', 'end once it is asked for')
   withClusterOptions(withOutput(withDryRun(withBrowser(up)))).action(async (source, options) =>

@@ -214,3 +214,36 @@ t.test('the class sets the rules for the agent', async (t) => {
   t.same(rendered(devfile, {}, { idle: { seconds: 0 } }).config.idle, { seconds: 0 })
   t.ok(rendered(devfile, { editor: 'none' }, { idle: { everyPod: true } }).agent)
 })
+
+t.test('a start never replaces a pod whose main container runs', async (t) => {
+  const killed = { ...BACKING_OFF, lastState: { terminated: { reason: 'OOMKilled', exitCode: 137 } } }
+  const settingUp = { ready: false, state: { running: {} } }
+  const cases = [
+    [{ tools: UP, 'leasehold-agent': killed }, { phase: 'Running', reason: 'OutOfMemory' }, true],
+    [{ tools: UP, 'leasehold-agent': settingUp }, { phase: 'Failed', reason: 'StartTimeout' }, true],
+    [{ tools: killed, 'leasehold-agent': UP }, { phase: 'Failed', reason: 'OutOfMemory' }, false],
+  ] as const
+  for (const [containers, shown, stays] of cases) {
+    const it = started()
+    it.pod.status = podStatus(containers)
+    t.match(it.sync(later(HOUR)), shown)
+    ask(it, 'start', later(HOUR))
+    t.equal(it.sync(later(HOUR)).pod !== undefined, stays)
+  }
+})
+
+t.test('a restart that met a stall is not carried out later', async (t) => {
+  for (const specStarted of [true, false]) {
+    const it = started()
+    const { pod, class: workspaceClass } = it
+    it.workspace.spec.started = specStarted
+    it.class = undefined
+    ask(it, 'restart', NOW)
+    t.equal(settle(it, NOW).reason, 'WorkspaceClassNotFound')
+    it.class = workspaceClass
+    t.equal(settle(it, later(99 * HOUR)).phase, 'Running')
+    t.equal(it.pod, pod)
+    ask(it, 'restart', later(99 * HOUR))
+    t.notOk(it.sync().pod, 'a new one is')
+  }
+})
