@@ -1,7 +1,6 @@
 import type { Container, PodSpec } from 'kubernetes-types/core/v1.js'
 import { build, childName, digest } from 'leasehold/sdk'
-import type { ClassSpec } from '../workspace/index.ts'
-import { mirrored } from '../workspace/network.ts'
+import { type ClassSpec, mirrored } from '../workspace/index.ts'
 import { DaemonSet } from './kinds.ts'
 import { HEADROOM_NAMESPACE, LOCKED_DOWN, podBase } from './pods.ts'
 import type { Headroom } from './schema.ts'

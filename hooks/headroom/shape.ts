@@ -1,8 +1,6 @@
 import type { Container, PodSpec } from 'kubernetes-types/core/v1.js'
 import { canonicalQuantity, compareQuantities, sumQuantities, typeOf } from 'leasehold/sdk'
-import { type ClassSpec, Workspace } from '../workspace/index.ts'
-import { planOf } from '../workspace/plan.ts'
-import { podTemplate } from '../workspace/pod.ts'
+import { type ClassSpec, planOf, podTemplate, Workspace } from '../workspace/index.ts'
 
 /** It has a project, so that the pod has the agent whatever the editor. Nothing is ever cloned. */
 const DEVFILE = { projects: [{ name: 'project', git: { remotes: { origin: 'https://example.com/project.git' } } }] }

@@ -15,8 +15,7 @@ import {
   type SyncResult,
   timestamp,
 } from 'leasehold/sdk'
-import { WorkspaceClass } from '../workspace/index.ts'
-import { mirrored } from '../workspace/network.ts'
+import { mirrored, WorkspaceClass } from '../workspace/index.ts'
 import { type DaemonSet, ReplicationController } from './kinds.ts'
 import { placeholderPod, placeholders } from './placeholders.ts'
 import { HEADROOM_NAMESPACE, PRIORITY } from './pods.ts'
