@@ -3,6 +3,7 @@ import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
 import { addCapacityCommands } from './capacity-commands.ts'
 import { addManifestsCommand } from './manifests-command.ts'
+import { addPruneCommands } from './prune-commands.ts'
 import { addServiceCommands } from './service-commands.ts'
 import { addTenantCommands } from './tenant-commands.ts'
 import { addWorkspaceCommands } from './workspace-commands.ts'
@@ -15,6 +16,7 @@ const program = new Command('leasehold')
 const importCommand = new Command('import').description("convert another tool's objects into ours")
 
 addWorkspaceCommands(program, importCommand)
+addPruneCommands(program)
 addTenantCommands(program, importCommand)
 addCapacityCommands(program)
 addServiceCommands(program)

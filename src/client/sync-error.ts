@@ -3,8 +3,8 @@ import type { Kind, KubeObject, Stored } from '../sdk/objects.ts'
 import type { Client } from './client.ts'
 import { ignoring } from './errors.ts'
 
-type Event = Stored<Core.Event>
-const Event: Kind<Event> = { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true }
+export type Event = Stored<Core.Event>
+export const Event: Kind<Event> = { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true }
 
 /** Why Metacontroller last failed to apply a parent's children, which a hook never hears. `since` is RFC 3339. */
 export async function lastSyncError(client: Client, parent: KubeObject, since = ''): Promise<string | undefined> {

@@ -15,7 +15,9 @@ t.test('the committed manifests are current; `npm run generate` rewrites them', 
   const committed = ['base', 'crds', 'components'].flatMap((folder) =>
     (readdirSync(join(ROOT, 'manifests', folder), { recursive: true }) as string[]).map((path) => `${folder}/${path}`),
   )
-  t.same(committed.filter((path) => path.endsWith('.yaml')).sort(), [...files.keys()].sort())
+  // The pruner is no hook, so its component is not generated.
+  const generated = committed.filter((path) => path.endsWith('.yaml') && !path.startsWith('components/pruner/'))
+  t.same(generated.sort(), [...files.keys()].sort())
   for (const [path, text] of files) t.ok(readFileSync(join(ROOT, 'manifests', path), 'utf8') === text, path)
 })
 

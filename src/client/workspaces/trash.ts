@@ -29,9 +29,8 @@ export function isTrash(claim: Claim): boolean {
   return workspaceOfClaim(claim) !== undefined && trashedAt(claim) !== undefined && !isTerminating(claim)
 }
 
-/** Takes the trash mark off a claim, unless the claim has changed since it was read. */
 export function unmark(client: Client, { metadata }: Claim): Promise<Claim> {
-  const patch = { metadata: { resourceVersion: metadata.resourceVersion, annotations: { [ANNOTATIONS.trash]: null } } }
+  const patch = { metadata: { uid: metadata.uid, annotations: { [ANNOTATIONS.trash]: null } } }
   return client.patch(PersistentVolumeClaim, metadata, patch)
 }
 
