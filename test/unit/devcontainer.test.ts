@@ -119,6 +119,13 @@ t.test('the words of a command in list form reach the program unchanged', async 
   t.same((await run(program, args)).stdout.trimEnd().split('\n'), words)
 })
 
+t.test("in such a word, only the container's variables expand", async (t) => {
+  const words = [`$A ${ref('containerEnv:A')}/x`, ref(`containerEnv:NONE:it's "$A"`), '', ref('containerEnv:NONE')]
+  const { devfile } = await convert(t, { image: 'x', postStartCommand: ['printf', '<%s>', ...words] })
+  const { argv } = resolveCommand({ spec: { devfile } } as any, 'post-start') as any
+  t.equal((await run('env', ['A=a  *', ...argv])).stdout, `<$A a  */x><it's "$A"><><>`)
+})
+
 t.test('the project is where the file expects it', async (t) => {
   const mount = (source: string, target: string) =>
     `source=${ref('localWorkspaceFolder')}${source},target=${target},type=bind`
@@ -204,7 +211,7 @@ t.test('Compose services become containers of the pod', async (t) => {
     image: postgres:${ref('PG:-15')}
     env_file: db.env
     environment: {POSTGRES_DB: app, EULA: Y, VERSION: 1.10}
-    volumes: [db_data:/data, ./init.sql:/init.sql:ro]
+    volumes: [db_data:/var/lib/postgresql, ./init.sql:/init.sql:ro]
     ports: ["15432:5432"]
     deploy: {resources: {limits: {memory: 512M, cpus: 0.5}}}
     privileged: true
@@ -229,7 +236,13 @@ t.test('Compose services become containers of the pod', async (t) => {
     env: [{ name: 'PRICE', value: '$5' }],
     sourceMapping: '/workspaces',
   })
-  t.strictSame(envOf(db), { POSTGRES_PASSWORD: 'p#ss', POSTGRES_DB: 'app', EULA: 'Y', VERSION: '1.10' })
+  t.strictSame(envOf(db), {
+    POSTGRES_PASSWORD: 'p#ss',
+    POSTGRES_DB: 'app',
+    EULA: 'Y',
+    VERSION: '1.10',
+    PGDATA: '/var/lib/postgresql/pgdata',
+  })
   t.hasStrict(db.container, {
     image: 'postgres:16',
     memoryLimit: '512Mi',
@@ -239,7 +252,11 @@ t.test('Compose services become containers of the pod', async (t) => {
   })
   t.strictSame(
     [db.container.volumeMounts, volume, rest],
-    [[{ name: 'db-data-volume', path: '/data' }], { name: 'db-data-volume', volume: {} }, []],
+    [
+      [{ name: 'db-data-volume', path: '/var/lib/postgresql' }],
+      { name: 'db-data-volume', volume: {} },
+      [{ name: cache.container.volumeMounts[0].name, volume: {} }],
+    ],
   )
   t.strictSame(cache.container.args, ['redis-server', '--save', '', '--dir', '/my data'])
   t.strictSame(cache.container.endpoints, [{ name: 'port-6380', targetPort: 6380 }])
@@ -249,12 +266,12 @@ t.test('Compose services become containers of the pod', async (t) => {
   t.match(warnings, {
     length: 2,
     0: /compose.yml:9:5: services.db.privileged/,
-    1: /compose.yml:6:30: .*nothing is mounted at \/init.sql/,
+    1: /compose.yml:6:44: .*nothing is mounted at \/init.sql/,
   })
   const few = await convert(t, { ...config, runServices: [] }, files)
   t.same(
     few.devfile.components.map(({ name }: any) => name),
-    ['app', 'cache'],
+    ['app', 'cache', rest[0].name],
     'runServices, and what they depend on',
   )
   await t.rejects(convert(t, { ...config, service: 'ap' }, files), /service: .*they have db, app, cache, docs/)
@@ -322,25 +339,39 @@ t.test("Compose's variables and env files", async (t) => {
 
 const CORPUS = join(ROOT, '../shared/devcontainers')
 
+const NEED_A_BUILD = `anaconda cpp docker-existing-dockerfile docker-in-docker docker-outside-of-docker java
+  kubernetes-helm-minikube kubernetes-helm miniconda powershell`
+const LACK_COMPOSE = `anaconda-postgres cpp-mariadb docker-existing-docker-compose docker-outside-of-docker-compose
+  dotnet-mssql dotnet-postgres go-postgres java-postgres javascript-node-mongo
+  javascript-node-postgres miniconda-postgres php-mariadb postgres ruby-rails-postgres
+  rust-postgres`
+
+function outcomeOf(message: string): string {
+  if (/json:\d+:\d+: dockerComposeFile.*was not found.*the service "[\w-]+".*--image/s.test(message)) {
+    return message.includes('needs an image build') ? message : 'lacks its Compose file'
+  }
+  return /json:\d+:\d+: .*needs an image build.*cli build.*--image/s.test(message) ? 'needs a build' : message
+}
+
 t.test(
-  'each template renders, or names its build',
+  'each template renders, or names its build or its missing file',
   { skip: !existsSync(CORPUS) && '../shared is absent' },
   async (t) => {
+    const expected = new Map([
+      ...NEED_A_BUILD.split(/\s+/).map((name) => [`${name}.json`, 'needs a build'] as const),
+      ...LACK_COMPOSE.split(/\s+/).map((name) => [`${name}.json`, 'lacks its Compose file'] as const),
+    ])
     const files = readdirSync(CORPUS).filter((name) => name.endsWith('.json'))
-    const outcomes = { renders: 0, 'needs a build': 0, 'lacks its Compose file': 0 }
+    t.equal(files.length, 40)
     for (const name of files) {
-      const message = await resolved(join(CORPUS, name)).then(
-        () => '',
-        (error) => error.message,
+      const outcome = await resolved(join(CORPUS, name)).then(
+        () => 'renders',
+        (error) => outcomeOf(error.message),
       )
-      outcomes[!message ? 'renders' : /was not found/.test(message) ? 'lacks its Compose file' : 'needs a build']++
-      if (!message) continue
-      t.match(message, /json:\d+:\d+: .*needs an image build.*cli build.*--image/s, name)
-      t.equal(
-        (await resolved(join(CORPUS, name), { images: ['built:1'] })).devfile.components[0].container.image,
-        'built:1',
-      )
+      t.equal(outcome, expected.get(name) ?? 'renders', name)
+      if (outcome === 'renders') continue
+      const { devfile } = await resolved(join(CORPUS, name), { images: ['built:1'] })
+      t.equal(devfile.components[0].container.image, 'built:1')
     }
-    t.same(outcomes, { renders: 15, 'needs a build': 10, 'lacks its Compose file': 15 })
   },
 )

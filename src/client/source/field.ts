@@ -31,6 +31,11 @@ export class Field {
     return new Field(this.document, expand, this.path, this.value ?? null)
   }
 
+  /** Expands the format's variables in a part of this field's text. */
+  expand(text: string): string {
+    return this.#expand(text, this)
+  }
+
   #child(key: string | number, value: unknown): Field {
     return new Field(this.document, this.#expand, [...this.path, key], value ?? null)
   }

@@ -1,10 +1,10 @@
 import { ATTRIBUTES } from '../../../../hooks/workspace/index.ts'
-import { shellQuote } from '../../../../hooks/workspace/layout.ts'
 import { isRecord } from '../../../sdk/validation.ts'
 import type { Part } from '../devfile/read.ts'
 import type { Field } from '../field.ts'
 import { labeller } from '../names.ts'
 import { madeFrom } from '../origins.ts'
+import { asShellWord } from './container-variables.ts'
 
 /** In the order in which they run. The first three run once in a workspace's life. */
 export const LIFECYCLE = {
@@ -18,10 +18,7 @@ export const LIFECYCLE = {
 /** Text goes to a shell. A list is a program and its arguments, which no shell may read. */
 function commandLine(field: Field): string {
   if (!Array.isArray(field.value)) return field.optionalText()?.trim() ?? ''
-  return field
-    .items()
-    .map((word) => shellQuote(word.text()))
-    .join(' ')
+  return field.items().map(asShellWord).join(' ')
 }
 
 /** The lifecycle commands as devfile commands, and the ids to run at each start. */

@@ -58,9 +58,12 @@ export class Components {
     })
   }
 
-  #mount(service: Service, { type, source, target, field }: Mount, isMain: boolean): Part[] {
+  #mount(service: Service, { type, source, target, projectPath, field }: Mount, isMain: boolean): Part[] {
     if (type === 'bind') {
-      this.#options.warn(field.remark(`nothing is mounted at ${target}: a pod cannot bind a path of the host`))
+      const why = projectPath
+        ? `${projectPath} is cloned only once the pod runs`
+        : 'a pod cannot bind a path of the host'
+      this.#options.warn(field.remark(`nothing is mounted at ${target}: ${why}`))
       return []
     }
     // The project is on the workspace's own disk already, and a mount point would be in the way of its clone.

@@ -7,14 +7,16 @@ import type { ConversionOptions, Layout } from '../options.ts'
 import { madeFrom } from '../origins.ts'
 import { pathFrom, type TreeFile } from '../tree.ts'
 import { attributesOf } from './attributes.ts'
+import { settleBinds } from './binds.ts'
 import { LIFECYCLE, lifecycleCommands } from './commands.ts'
 import { Components } from './components.ts'
 import { composeServices } from './compose.ts'
 import { MissingComposeFile, readComposeFiles } from './compose-files.ts'
 import { localVariable, unsetVariable } from './environment.ts'
 import { Folders } from './folders.ts'
-import { howToPrebuild, imagesOf } from './images.ts'
+import { imagesOf } from './images.ts'
 import { applyRunArgs } from './run-args.ts'
+import { keepServerData } from './server-data.ts'
 import { emptyService, readMount, readPort, type Service } from './service.ts'
 
 const HONOURED = `appPort build containerEnv containerUser context customizations dockerComposeFile dockerFile extensions
@@ -64,7 +66,7 @@ function expander(folders: Folders, options: ConversionOptions) {
     })
 }
 
-async function servicesOf(file: TreeFile, config: Field, advice: string, options: ConversionOptions) {
+async function servicesOf(file: TreeFile, config: Field, options: ConversionOptions) {
   const listed = config.get('dockerComposeFile').items()
   if (listed.length === 0) {
     const [image, ...builds] = ['image', 'build', 'dockerFile'].map((key) => config.get(key))
@@ -78,7 +80,8 @@ async function servicesOf(file: TreeFile, config: Field, advice: string, options
   } catch (error) {
     if (!(error instanceof MissingComposeFile)) throw error
     if (!options.images?.length) {
-      const need = `Add it, or run the service "${name}" alone, which needs an image build`
+      const need = `The Compose files must name the image of the service "${name}", or say how it is built`
+      const advice = 'Add the file, or pass --image IMAGE to run that service alone from a prebuilt image'
       throw error.field.error(`${error.message}. ${need}.\n${advice}`)
     }
     options.warn(error.field.remark(`${error.message}, so the service "${name}" runs alone`))
@@ -120,7 +123,7 @@ export async function convertDevcontainer(file: TreeFile, layout: Layout, option
   const folders = new Folders(layout)
   const config = new Field(file.document, expander(folders, options))
   const configPath = posix.relative(layout.folder, file.path)
-  const services: Service[] = await servicesOf(file, config, howToPrebuild(configPath), options)
+  const services: Service[] = await servicesOf(file, config, options)
   const main = services[0] as Service
   const images = imagesOf(services, config, configPath, options)
   for (const [key, field] of config.entries()) {
@@ -135,6 +138,10 @@ export async function convertDevcontainer(file: TreeFile, layout: Layout, option
   const inTree = (path: string) => posix.relative(folders.root, posix.resolve(folders.local, path))
   await applyRunArgs(main, config.get('runArgs'), { tree: file.tree, inTree, options })
   addPorts(config, services)
+  for (const [index, service] of services.entries()) {
+    await settleBinds(service, file.tree, folders)
+    keepServerData(service, images[index] as string)
+  }
 
   const mainAttributes = settleCommand(config, main)
   const components = new Components(folders, options)

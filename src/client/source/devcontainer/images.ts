@@ -6,7 +6,7 @@ import type { Service } from './service.ts'
 const EXAMPLE = 'registry.example.com/team'
 
 /** `config` is the file's path from the project's folder. */
-export function howToPrebuild(config: string): string {
+function howToPrebuild(config: string): string {
   const usual = ['.devcontainer/devcontainer.json', '.devcontainer.json'].includes(config)
   const choice = usual || !config.endsWith('devcontainer.json') ? '' : ` --config ${config}`
   return [

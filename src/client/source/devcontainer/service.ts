@@ -5,6 +5,8 @@ export interface Mount {
   /** A volume's name. For a bind, an absolute path, or one from the project's root. */
   source?: string
   target: string
+  /** For a bind of the project's own files, their path from its root. */
+  projectPath?: string
   field: Field
 }
 
