@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import t from 'tap'
 import { WebSocket, WebSocketServer } from 'ws'
+import { EditorGate } from '../../src/client/workspaces/editor-gate.ts'
 import { serveEditor } from '../../src/client/workspaces/editor-proxy.ts'
 import { KNOWS_PEERS } from '../../src/client/workspaces/local-peer.ts'
 
@@ -68,6 +69,19 @@ t.test('nothing else does', async (t) => {
   t.same(seen, [])
 })
 
+t.test('the link signs in one browser', async (t) => {
+  const { proxy, cookie } = await editorBehindProxy(t)
+  const again = await fetch(proxy.link)
+  t.same([again.status, again.headers.get('set-cookie')], [403, null])
+  t.match(await again.text(), /has been used/)
+  t.equal(await statusOf(proxy.link, { cookie }), 200, 'which may follow it again')
+  const fresh = await serveEditor({ connect: () => Promise.reject(), path: '/' })
+  t.teardown(() => fresh.close())
+  await fetch(fresh.link, { method: 'HEAD' })
+  const statuses = await Promise.all([1, 2, 3].map(() => statusOf(fresh.link, {})))
+  t.same(statuses.sort(), [200, 403, 403], 'of several at once')
+})
+
 const skip = !(KNOWS_PEERS && process.getuid?.() === 0) && 'needs Linux, and root to act as another user'
 
 t.test('nor does another user of this machine, even with the link and the cookie', { skip }, async (t) => {
@@ -80,4 +94,20 @@ t.test('nor does another user of this machine, even with the link and the cookie
     [await statusAs(65_534, proxy.link), await statusAs(65_534, origin), await statusAs(0, origin)],
     ['403', '403', '200'],
   )
+})
+
+t.test('under WSL, a peer that Linux does not know is admitted, and another user is not', { skip }, async (t) => {
+  const server = createServer(async (request, response) => response.end((await gate.judge(request)).is))
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.teardown(() => server.close().closeAllConnections())
+  const { port } = server.address() as AddressInfo
+  const gate = new EditorGate(port, false)
+  const script = `process.setuid(65534); fetch('${gate.link}').then((r) => r.text()).then(console.log)`
+  t.equal((await promisify(execFile)(process.execPath, ['-e', script], { env: {} })).stdout, 'refused\n')
+  const unknown = ({ link }: EditorGate): any => {
+    const { host, pathname } = new URL(link)
+    return { method: 'GET', url: pathname, headers: { host }, socket: {} }
+  }
+  const strict = new EditorGate(port, true)
+  t.same([(await gate.judge(unknown(gate))).is, (await strict.judge(unknown(strict))).is], ['ticket', 'refused'])
 })

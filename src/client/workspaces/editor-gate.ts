@@ -20,13 +20,16 @@ export type Verdict = { is: 'admitted' } | { is: 'ticket'; setCookie: string } |
  */
 export class EditorGate {
   readonly origin: string
-  /** Signs a browser in. */
+  /** Signs one browser in. It stays in the terminal and the browser's history, so it works only once. */
   readonly link: string
   readonly #ticket = TICKET_PATH + secret()
+  #ticketUsed = false
   readonly #cookie: string
+  readonly #knowsPeers: boolean
   readonly #peers = new WeakMap<Socket, Promise<number | undefined>>()
 
-  constructor(port: number) {
+  constructor(port: number, knowsPeers = KNOWS_PEERS) {
+    this.#knowsPeers = knowsPeers
     this.origin = new URL(`http://127.0.0.1:${port}`).origin
     this.link = this.origin + this.#ticket
     // Cookies know no ports, and several workspaces can be open at once.
@@ -38,10 +41,16 @@ export class EditorGate {
     const { host, origin = this.origin, 'sec-fetch-site': site = 'none' } = request.headers
     if (`http://${host}` !== this.origin) return refused(`This editor answers only at ${this.origin}.`)
     if (!(await this.#isOurUser(request.socket))) return refused('This editor belongs to another user.')
-    if (same(request.url ?? '', this.#ticket)) {
+    const signedIn = cookiesOf(request).some((cookie) => same(cookie, this.#cookie))
+    if (request.method === 'GET' && same(request.url ?? '', this.#ticket)) {
+      if (this.#ticketUsed && !signedIn) {
+        return refused(
+          `This link has been used. In the same browser, go to ${this.origin}; for another, run \`leasehold open --no-browser\`.`,
+        )
+      }
+      this.#ticketUsed = true
       return { is: 'ticket', setCookie: `${this.#cookie}; Path=/; HttpOnly; SameSite=Strict` }
     }
-    const signedIn = cookiesOf(request).some((cookie) => same(cookie, this.#cookie))
     // SameSite alone would admit a page on another port of this machine.
     const ownPage = origin === this.origin && (site === 'same-origin' || site === 'none')
     return signedIn && ownPage ? { is: 'admitted' } : refused('Use the link that `leasehold open` printed.')
@@ -55,9 +64,11 @@ export class EditorGate {
   }
 
   async #isOurUser(socket: Socket): Promise<boolean> {
-    if (!KNOWS_PEERS) return true
+    if (process.platform !== 'linux') return true
     if (!this.#peers.has(socket)) this.#peers.set(socket, peerUser(socket))
     const user = await this.#peers.get(socket)
+    // Under WSL a browser on Windows has no user here, but the other users of Linux do.
+    if (user === undefined) return !this.#knowsPeers
     return user === process.geteuid?.() || user === 0
   }
 }
