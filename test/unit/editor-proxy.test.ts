@@ -111,3 +111,28 @@ t.test('under WSL, a peer that Linux does not know is admitted, and another user
   const strict = new EditorGate(port, true)
   t.same([(await gate.judge(unknown(gate))).is, (await strict.judge(unknown(strict))).is], ['ticket', 'refused'])
 })
+
+t.test('with no check of the user, the cookie belongs to a host that no other port can name', async (t) => {
+  const server = createServer(async (request, response) => response.end(JSON.stringify(await gate.judge(request))))
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.teardown(() => server.close().closeAllConnections())
+  const { port } = server.address() as AddressInfo
+  const ask = async (address: string, headers = {}) => {
+    const { host, pathname: path } = new URL(address)
+    const options = { host: '127.0.0.1', port, path, headers: { host, 'user-agent': 'Firefox/140', ...headers } }
+    return JSON.parse(await text((await once(get(options), 'response'))[0]))
+  }
+  let gate = new EditorGate(port, false)
+  const stub = (await ask(gate.link)).setCookie
+  t.match(stub, `; Path=${new URL(gate.link).pathname};`, "127.0.0.1 gets one only for the link's own path")
+  t.match(gate.origin, /^http:\/\/[0-9a-f]{32}\.localhost:\d+$/)
+  const cookie = (await ask(gate.origin)).setCookie.split(';')[0]
+  t.same([(await ask(gate.origin, { cookie })).is, (await ask(gate.origin)).is], ['admitted', 'refused'])
+  for (const verdict of [await ask(`http://127.0.0.1:${port}`, { cookie }), await ask(gate.link)]) {
+    t.match(verdict, { is: 'refused', why: /^(?!.*localhost)/ }, 'and no refusal gives the host away')
+  }
+  t.equal((await ask(gate.link, { cookie: stub.split(';')[0] })).is, 'ticket', 'the same browser may come again')
+  gate = new EditorGate(port, false)
+  await ask(gate.link, { 'user-agent': 'Version/18.0 Safari/605.1.15' })
+  t.equal(gate.origin, `http://127.0.0.1:${port}`, 'Safari could not find such a host')
+})

@@ -2,6 +2,7 @@ import { hash, randomBytes } from 'node:crypto'
 import type { IncomingMessage } from 'node:http'
 import type { Socket } from 'node:net'
 import { KNOWS_PEERS, peerUser } from './local-peer.ts'
+import { privateOrigin } from './private-host.ts'
 
 const TICKET_PATH = '/.leasehold/'
 const COOKIE_PREFIX = 'leasehold-'
@@ -14,46 +15,66 @@ const cookiesOf = ({ headers }: IncomingMessage) => headers.cookie?.split(/;\s*/
 
 export type Verdict = { is: 'admitted' } | { is: 'ticket'; setCookie: string } | { is: 'refused'; why: string }
 
+const USE_THE_LINK = 'Use the link that `leasehold open` printed.'
+const refused = (why: string): Verdict => ({ is: 'refused', why })
+const ticket = (cookie: string, path: string): Verdict => ({
+  is: 'ticket',
+  setCookie: `${cookie}; Path=${path}; HttpOnly; SameSite=Strict`,
+})
+const carries = (request: IncomingMessage, cookie: string) => cookiesOf(request).some((each) => same(each, cookie))
+
 /**
  * The editor has no password, and every web page and local user can reach a loopback port. So a request needs the
  * cookie that only our link gives, must come from the editor's own page, and on Linux from this user's process.
  */
 export class EditorGate {
-  readonly origin: string
-  /** Signs one browser in. It stays in the terminal and the browser's history, so it works only once. */
+  /** Where the editor is. With no check of the user, it moves to a secret host when the link is followed. */
+  origin: string
+  /** Signs one browser in. It stays in the terminal and the browser's history, so it works for no other. */
   readonly link: string
+  readonly #linkOrigin: string
   readonly #ticket = TICKET_PATH + secret()
-  #ticketUsed = false
   readonly #cookie: string
+  /** Marks the browser that followed the link, when the editor is on another host. */
+  readonly #stub = `${COOKIE_PREFIX}link=${secret()}`
   readonly #knowsPeers: boolean
   readonly #peers = new WeakMap<Socket, Promise<number | undefined>>()
+  #ticketUsed = false
+  /** A browser is on its way from the link to the secret host. */
+  #awaited = false
 
   constructor(port: number, knowsPeers = KNOWS_PEERS) {
     this.#knowsPeers = knowsPeers
-    this.origin = new URL(`http://127.0.0.1:${port}`).origin
+    this.origin = this.#linkOrigin = new URL(`http://127.0.0.1:${port}`).origin
     this.link = this.origin + this.#ticket
     // Cookies know no ports, and several workspaces can be open at once.
     this.#cookie = `${COOKIE_PREFIX}${port}=${secret()}`
   }
 
   async judge(request: IncomingMessage): Promise<Verdict> {
-    const refused = (why: string): Verdict => ({ is: 'refused', why })
     const { host, origin = this.origin, 'sec-fetch-site': site = 'none' } = request.headers
-    if (`http://${host}` !== this.origin) return refused(`This editor answers only at ${this.origin}.`)
     if (!(await this.#isOurUser(request.socket))) return refused('This editor belongs to another user.')
-    const signedIn = cookiesOf(request).some((cookie) => same(cookie, this.#cookie))
-    if (request.method === 'GET' && same(request.url ?? '', this.#ticket)) {
-      if (this.#ticketUsed && !signedIn) {
-        return refused(
-          `This link has been used. In the same browser, go to ${this.origin}; for another, run \`leasehold open --no-browser\`.`,
-        )
-      }
-      this.#ticketUsed = true
-      return { is: 'ticket', setCookie: `${this.#cookie}; Path=/; HttpOnly; SameSite=Strict` }
+    const isGet = request.method === 'GET'
+    if (isGet && same(`http://${host}${request.url}`, this.link)) return this.#redeem(request)
+    if (!same(`http://${host}`, this.origin)) return refused(USE_THE_LINK)
+    if (isGet && this.#awaited) {
+      this.#awaited = false
+      return ticket(this.#cookie, '/')
     }
     // SameSite alone would admit a page on another port of this machine.
     const ownPage = origin === this.origin && (site === 'same-origin' || site === 'none')
-    return signedIn && ownPage ? { is: 'admitted' } : refused('Use the link that `leasehold open` printed.')
+    return carries(request, this.#cookie) && ownPage ? { is: 'admitted' } : refused(USE_THE_LINK)
+  }
+
+  async #redeem(request: IncomingMessage): Promise<Verdict> {
+    if (!this.#ticketUsed) {
+      this.#ticketUsed = true
+      if (!this.#knowsPeers) this.origin = (await privateOrigin(request)) ?? this.origin
+    } else if (!carries(request, this.#cookie) && !carries(request, this.#stub)) {
+      return refused('This link has been used. For another browser, run `leasehold open --no-browser`.')
+    }
+    this.#awaited = this.origin !== this.#linkOrigin
+    return this.#awaited ? ticket(this.#stub, this.#ticket) : ticket(this.#cookie, '/')
   }
 
   /** A request's cookies without ours: one workspace must not learn the way into another. */
