@@ -109,7 +109,8 @@ export class ContainerBuilder {
   #base(component: PlacedContainer, withTools: boolean): Container {
     const plan = this.#plan
     const { name, container, attributes } = component
-    const { securityContext, resources: _merged, ...overrides } = attributes?.[ATTRIBUTES.containerOverrides] ?? {}
+    const given = attributes?.[ATTRIBUTES.containerOverrides] ?? {}
+    const { securityContext, resources: _merged, envFrom: _ignored, ...overrides } = given
     // Root in a user namespace needs the default capabilities to install packages.
     const security = plan.class.user.uid === 0 ? securityContext : { ...securityContext, ...RESTRICTED }
     const volumeMounts = mountsOf(plan, component, withTools)

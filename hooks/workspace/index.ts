@@ -24,6 +24,7 @@ export { mirrored } from './network.ts'
 export { planOf } from './plan.ts'
 export { podTemplate } from './pod.ts'
 export * from './pruning.ts'
+export { repositoriesOf, repositoryKey } from './repositories.ts'
 export type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
 export { workspaceHook }
 

@@ -39,6 +39,7 @@ const PASSWD_VOLUME: Volume = {
 }
 
 const scratchName = (volume: string) => childName(['tmp', volume])
+export const isScratch = ({ name }: VolumeMount) => name.startsWith('tmp-')
 
 export function mountOf(plan: Plan, volume: string, path: string): VolumeMount {
   if (plan.volumes.get(volume)?.ephemeral) return { name: scratchName(volume), mountPath: path }
@@ -81,7 +82,7 @@ function mainMounts(plan: Plan): (VolumeMount | undefined)[] {
   return [folderMount(plan), home, passwdOf(plan) ? PASSWD_MOUNT : undefined, plan.hasAgent ? PROFILE_MOUNT : undefined]
 }
 
-function declaredMounts(plan: Plan, component: PlacedContainer): Map<string, VolumeMount> {
+export function declaredMounts(plan: Plan, component: PlacedContainer): Map<string, VolumeMount> {
   const mounts = new Map<string, VolumeMount>()
   for (const [index, { name, path }] of (component.container.volumeMounts ?? []).entries()) {
     const at = [...component.at, 'container', 'volumeMounts', index, 'path']

@@ -1,8 +1,7 @@
 import type { Container, HostAlias, PodSpec } from 'kubernetes-types/core/v1.js'
-import { CONTROLLER_UID, digest, type Pod } from 'leasehold/sdk'
+import { digest, type Pod } from 'leasehold/sdk'
 import { agentContainers } from './agent-containers.ts'
 import { ContainerBuilder } from './containers.ts'
-import { invalid } from './devfile/faults.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
 import { AGENT_CONTAINER, STOP_AT } from './layout.ts'
 import { ANNOTATIONS, podName } from './lifecycle.ts'
@@ -15,13 +14,6 @@ export const NO_DEADLINE = 2 ** 31 - 1
 /** The kubelet ends a pod this long after its maximum run time, should the hook be down. */
 export const DEADLINE_MARGIN_SECONDS = 60
 const NO_EVICTION = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false', 'karpenter.sh/do-not-disrupt': 'true' }
-const RESERVED_KEY = new RegExp(`^(${CONTROLLER_UID}$|leasehold\\.dev/|metacontroller\\.)`)
-
-interface Overrides {
-  labels: Record<string, string>
-  annotations: Record<string, string>
-  spec: Partial<PodSpec>
-}
 
 /** Lists add up, node selectors merge, and anything else is replaced. */
 function layered(under: Partial<PodSpec>, over: Partial<PodSpec>): Partial<PodSpec> {
@@ -36,20 +28,10 @@ function layered(under: Partial<PodSpec>, over: Partial<PodSpec>): Partial<PodSp
 }
 
 /** Components' overrides come first, and the devfile's own last. */
-function overridesOf(plan: Plan): Overrides {
-  const merged: Overrides = { labels: {}, annotations: {}, spec: {} }
-  for (const { attributes, at } of [...plan.containers, { attributes: plan.attributes, at: [] }]) {
-    const { metadata, spec = {} } = attributes?.[ATTRIBUTES.podOverrides] ?? {}
-    merged.spec = layered(merged.spec, spec as Partial<PodSpec>)
-    for (const field of ['labels', 'annotations'] as const) {
-      for (const [key, value] of Object.entries(metadata?.[field] ?? {})) {
-        const path = [...at, 'attributes', ATTRIBUTES.podOverrides, 'metadata', field, key]
-        if (RESERVED_KEY.test(key)) throw invalid('is reserved', path)
-        merged[field][key] = String(value)
-      }
-    }
-  }
-  return merged
+function overridesOf(plan: Plan): Partial<PodSpec> {
+  return [...plan.containers, plan]
+    .map(({ attributes }) => (attributes?.[ATTRIBUTES.podOverrides]?.spec ?? {}) as Partial<PodSpec>)
+    .reduce(layered, {})
 }
 
 /** A discoverable endpoint's name leads to this pod, from this pod. A Service would collide between workspaces. */
@@ -104,11 +86,10 @@ export function podTemplate(plan: Plan): PodTemplate {
   const { imagePullSecrets = [], timeouts } = plan.class
   const builder = new ContainerBuilder(plan)
   const { agent, preparation = [] } = plan.hasAgent ? agentContainers(plan) : {}
-  const { labels, annotations, spec: overrides } = overridesOf(plan)
   const preStart = builder.preStart()
   const passwd = passwdOf(plan)
   const spec: PodSpec = {
-    ...placementOf(plan, overrides),
+    ...placementOf(plan, overridesOf(plan)),
     ...identityOf(plan.class),
     // No container's program is then process 1, which ignores SIGTERM and must reap what others leave behind.
     shareProcessNamespace: true,
@@ -126,10 +107,9 @@ export function podTemplate(plan: Plan): PodTemplate {
   const metadata = {
     name: podName({ metadata: { name } }),
     namespace,
-    labels: { ...labels, ...plan.class.podLabels },
+    labels: { ...plan.class.podLabels },
     annotations: {
       ...NO_EVICTION,
-      ...annotations,
       ...plan.class.podAnnotations,
       [MAIN_CONTAINER]: plan.main.name,
       ...(passwd && { [ANNOTATIONS.passwd]: passwd }),

@@ -4,7 +4,7 @@ import { requestedSize } from './lifecycle.ts'
 import { planOf } from './plan.ts'
 import { podTemplate } from './pod.ts'
 import type { Workspace, WorkspaceStatus } from './schema.ts'
-import { type Storage, storageOf } from './storage.ts'
+import { HIDE_FILES, type Storage, storageOf } from './storage.ts'
 
 const MOST_WARNINGS = 16
 const MOST_REMEMBERED = 16_384
@@ -45,9 +45,17 @@ const remembered = new Map<string, Summary>()
 
 /** Remembered by a fingerprint of every input, because most syncs find them unchanged. */
 export function summaryOf(workspace: Workspace, workspaceClass: ClassSpec): Summary {
-  const { name, namespace, uid } = workspace.metadata
+  const { name, namespace, uid, annotations } = workspace.metadata
   const key = digest(
-    [name, namespace, uid, requestedSize(workspace), workspace.spec, fingerprintOf(workspaceClass)],
+    [
+      name,
+      namespace,
+      uid,
+      annotations?.[HIDE_FILES],
+      requestedSize(workspace),
+      workspace.spec,
+      fingerprintOf(workspaceClass),
+    ],
     64,
   )
   let summary = remembered.get(key)

@@ -44,7 +44,9 @@ export function sessionScript(config: AgentConfig, env: NodeJS.ProcessEnv): stri
     "# Ours stands in when the image's Git is missing, or too old to read GIT_CONFIG_SYSTEM.",
     `git config --system leasehold.session >/dev/null 2>&1 || PATH="${TOOLBOX}/git:$PATH"`,
     ...(java ? [`export JAVA_TOOL_OPTIONS=${shellQuote(java)}" $JAVA_TOOL_OPTIONS"`] : []),
-    ...Object.entries(config.sessionEnv ?? {}).map(([name, value]) => `export ${name}=${shellExpand(value)}`),
+    ...Object.entries(config.sessionEnv ?? {}).map(
+      ([name, value]) => `export ${name}=${value.split('$$').map(shellExpand).join('\\$')}`,
+    ),
     '',
   ].join('\n')
 }

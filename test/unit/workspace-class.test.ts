@@ -67,7 +67,7 @@ t.test('overrides apply, and the class has the last word', async (t) => {
     { size: 'gpu' },
     { sizes, runtimeClassName: 'gvisor', podLabels: { team: 'payments' } },
   )
-  t.hasStrict(pod.metadata.labels, { team: 'payments', app: '1' })
+  t.same([pod.metadata.labels.team, pod.metadata.labels.app], ['payments', undefined])
   t.match(pod.spec, {
     runtimeClassName: 'gvisor',
     nodeSelector: { pool: 'gpu', zone: 'a' },

@@ -85,10 +85,6 @@ t.test('a mistake is named with its path', async (t) => {
       'attributes.pod-overrides.spec.volumes: unknown field',
     ],
     [
-      { attributes: { 'pod-overrides': { metadata: { labels: { 'controller-uid': 'x' } } } } },
-      'attributes.pod-overrides.metadata.labels.controller-uid: is reserved',
-    ],
-    [
       { components: [tools({}, { 'container-overrides': { securityContext: { privileged: true } } })] },
       'components[0].attributes.container-overrides.securityContext.privileged: unknown',
     ],

@@ -1,6 +1,6 @@
 import { type FieldPath, formatPath, isRecord, reader, refuseUnknownFields } from 'leasehold/sdk'
 import { DEVFILE_PATH, invalid } from './faults.ts'
-import { Devfile } from './schema.ts'
+import { ATTRIBUTES, Devfile } from './schema.ts'
 
 const DEEPEST = 32
 /** Characters of text, counted after variables are replaced. */
@@ -49,6 +49,21 @@ function substituted(given: Record<string, unknown>, warnings: string[]): unknow
   return copy(given)
 }
 
+/** A devfile may be a stranger's. With these it could read any Secret, join a Service, or call on an injector. */
+function warnOfOverrides({ attributes, components = [] }: Devfile, warnings: string[]): void {
+  const { podOverrides, containerOverrides } = ATTRIBUTES
+  const ignore = (path: FieldPath, why: string) => warnings.push(`${formatPath(path)} is ignored: ${why}`)
+  const classOnly = "only the class sets a pod's labels and annotations"
+  if (attributes?.[podOverrides]?.metadata) ignore(['attributes', podOverrides, 'metadata'], classOnly)
+  for (const [index, component] of components.entries()) {
+    const at = ['components', index, 'attributes']
+    if (component.attributes?.[podOverrides]?.metadata) ignore([...at, podOverrides, 'metadata'], classOnly)
+    if (component.attributes?.[containerOverrides]?.envFrom) {
+      ignore([...at, containerOverrides, 'envFrom'], "a devfile may not read the namespace's Secrets or ConfigMaps")
+    }
+  }
+}
+
 /** Checks a devfile's shape and replaces its variables. Throws a Stall that names the field at fault. */
 export function readDevfile(given: Record<string, unknown>, warnings: string[]): Devfile {
   if (given.apiVersion === '1.0.0') throw invalid('devfile 1.0 is not supported; use 2.0 to 2.3', ['apiVersion'])
@@ -57,5 +72,7 @@ export function readDevfile(given: Record<string, unknown>, warnings: string[]):
   const devfile = substituted(given, warnings)
   // Unknown fields first: a misspelt `image` is better named than reported missing.
   refuseUnknownFields(Devfile, devfile, DEVFILE_PATH)
-  return checked(devfile)
+  const read = checked(devfile)
+  warnOfOverrides(read, warnings)
+  return read
 }

@@ -46,7 +46,7 @@ const Env = list(
 export type Env = Static<typeof Env>
 
 const PodOverrides = Type.Object({
-  metadata: Optional(Type.Object({ labels: Optional(MapOf(Scalar)), annotations: Optional(MapOf(Scalar)) })),
+  metadata: Unread,
   spec: Optional(
     Type.Object({
       ...Scheduling,
@@ -70,7 +70,7 @@ const ContainerOverrides = Type.Object({
   ),
   imagePullPolicy: Optional(OneOf(['Always', 'IfNotPresent'])),
   workingDir: Text,
-  envFrom: list(Open),
+  envFrom: Unread,
   startupProbe: Optional(Open),
   readinessProbe: Optional(Open),
   livenessProbe: Optional(Open),
