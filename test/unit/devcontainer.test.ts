@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import t from 'tap'
 import { resolveCommand } from '../../hooks/workspace/index.ts'
+import { sessionScript } from '../../src/agent/scripts.ts'
 import { interpolate, parseEnvFile } from '../../src/client/source/devcontainer/environment.ts'
 import { git, PLAIN_GIT, repository } from '../support/git-repositories.ts'
 import { ROOT, run } from '../support/programs.ts'
@@ -124,6 +125,16 @@ t.test("in such a word, only the container's variables expand", async (t) => {
   const { devfile } = await convert(t, { image: 'x', postStartCommand: ['printf', '<%s>', ...words] })
   const { argv } = resolveCommand({ spec: { devfile } } as any, 'post-start') as any
   t.equal((await run('env', ['A=a  *', ...argv])).stdout, `<$A a  */x><it's "$A"><><>`)
+})
+
+t.test("in remoteEnv, only the container's variables expand", async (t) => {
+  const plain = ['pa$word', '$$A$', ref('A'), '`id` $(id) \\$A "\'']
+  const values = [...plain, `$${ref('containerEnv:A')}$A${ref('containerEnv:NONE:b')}`]
+  const remoteEnv = Object.fromEntries(values.map((value, index) => [`V${index}`, value]))
+  const { devfile } = await convert(t, { image: 'x', remoteEnv })
+  const script = sessionScript({ sessionEnv: devfile.attributes['leasehold.dev/session-env'] } as any, {})
+  const { stdout } = await run('env', ['A=a', 'sh', '-c', `${script}printenv ${Object.keys(remoteEnv).join(' ')}`])
+  t.same(stdout.trimEnd().split('\n'), [...plain, '$a$Ab'])
 })
 
 t.test('the project is where the file expects it', async (t) => {

@@ -1,3 +1,5 @@
+import { repositoryKey as recordedKey } from '../../../hooks/workspace/repositories.ts'
+
 /** A repository, and a place in it, as an address names them. */
 export interface GitAddress {
   /** What to clone. It holds no password or token. */
@@ -100,8 +102,7 @@ export function parseGitAddress(typed: string): GitAddress | undefined {
 
 /** `host/team/app`, the same for a repository's HTTPS and SSH addresses. */
 export function repositoryKey(url: string): string {
-  const place = hasScheme(url) ? url.replace(/^[^:]+:\/\/(?:[^/]*@)?([^/:]+)(?::\d+)?/, '$1') : url.replace(/^.*@/, '')
-  return place.replace(/:\/?/, '/').replace(ENDING, '').toLowerCase()
+  return recordedKey(url).toLowerCase()
 }
 
 /** The folder that `git clone` would make. */

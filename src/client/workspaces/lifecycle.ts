@@ -4,7 +4,6 @@ import {
   ANNOTATIONS,
   claimName,
   requestPatch,
-  trashedSpec,
   trashPatch,
   WORKSPACE_LABEL,
   Workspace,
@@ -12,8 +11,8 @@ import {
 import { CONTROLLER_UID, isTerminating, type KubeObject, listSome, PersistentVolumeClaim } from '../../sdk/index.ts'
 import type { Client, Ref } from '../client.ts'
 import { gitOwnerOf } from '../git-owner.ts'
-import { repositoriesOf } from '../source/devfile/adapt.ts'
 import { watchOne } from '../watch.ts'
+import { heldByClaim, heldBySpec, refuseNamesake } from './namesake.ts'
 
 export async function getWorkspace(client: Client, ref: Ref): Promise<Workspace> {
   const workspace = await client.find(Workspace, ref)
@@ -73,14 +72,6 @@ export interface ApplyOptions {
   signal?: AbortSignal
 }
 
-/** Two repositories often share a name, and the second must not get the first one's files. */
-function refuseNamesake(wanted: Workspace, earlier: Workspace['spec'] | undefined, whose: string): void {
-  const [before, now] = [repositoriesOf(earlier?.devfile ?? {}), repositoriesOf(wanted.spec.devfile)]
-  if (before.length === 0 || now.some((repository) => before.includes(repository))) return
-  const { name } = wanted.metadata
-  throw new Error(`${whose} "${name}" holds ${listSome(before)}. Choose a name with --name; --name ${name} reuses it`)
-}
-
 async function create(client: Client, wanted: Workspace, { named }: ApplyOptions): Promise<Applied> {
   const claim = await findClaim(client, wanted)
   const { name } = wanted.metadata
@@ -88,7 +79,7 @@ async function create(client: Client, wanted: Workspace, { named }: ApplyOptions
     throw new Error(`the claim ${claim.metadata.name} exists and is no workspace's. Choose another name with --name`)
   }
   const kept = claim && !isTerminating(claim)
-  if (kept && !named) refuseNamesake(wanted, trashedSpec(claim), 'the deleted workspace')
+  if (kept && !named) refuseNamesake(wanted, heldByClaim(claim), 'the deleted workspace')
   return { workspace: await client.create(Workspace, wanted), outcome: kept ? 'restored' : 'created' }
 }
 
@@ -97,7 +88,7 @@ export async function applyWorkspace(client: Client, wanted: Workspace, options:
   const existing = await client.find(Workspace, wanted.metadata)
   if (existing && isTerminating(existing)) await untilGone(client, existing, options.signal)
   if (!existing || isTerminating(existing)) return create(client, wanted, options)
-  if (!options.named) refuseNamesake(wanted, existing.spec, 'the workspace')
+  if (!options.named) refuseNamesake(wanted, heldBySpec(existing.spec), 'the workspace')
   const changes = Object.entries(wanted.spec)
     .filter(([field]) => field !== 'size')
     .filter(([field, value]) => !isDeepStrictEqual(value, existing.spec[field as keyof Workspace['spec']]))
