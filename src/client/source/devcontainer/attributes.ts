@@ -4,6 +4,7 @@ import type { Part } from '../devfile/read.ts'
 import type { Field } from '../field.ts'
 import type { ConversionOptions } from '../options.ts'
 import { madeFrom } from '../origins.ts'
+import { asSessionValue } from './container-variables.ts'
 import { readBytes, type Service } from './service.ts'
 
 const HOSTNAME = /^[a-z0-9](?:[-.a-z0-9]*[a-z0-9])?$/
@@ -63,7 +64,9 @@ export function attributesOf(config: Field, services: Service[], folder: string,
   const user = [config.get('remoteUser'), config.get('containerUser'), main.user].find((field) => field?.present)
   const login = user?.text().split(':')[0]
   const remoteEnv = config.get('remoteEnv')
-  const sessionEnv = remoteEnv.entries().map(([name, field]) => [name, field.optionalText()])
+  const sessionEnv = remoteEnv
+    .entries()
+    .map(([name, field]) => [name, field.present ? asSessionValue(field) : undefined])
   const attributes = {
     ...editorAttributes(config),
     // The class decides the user's number.
