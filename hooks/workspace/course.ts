@@ -1,9 +1,9 @@
 import { isTerminating, type KubeObject, type PersistentVolumeClaim, type Pod, timestamp } from 'leasehold/sdk'
 import type { ClassSpec } from './class.ts'
-import { type Due, dueOf, secondsUntil } from './due.ts'
+import { type Due, dueOf, dueOrAbandoned, secondsUntil } from './due.ts'
 import type { Intent } from './lifecycle.ts'
 import { tookBackIdle } from './pod-health.ts'
-import { nextStart, stopAfter } from './schedule.ts'
+import { CATCH_UP_MS, nextStart, stopAfter } from './schedule.ts'
 import type { Workspace } from './schema.ts'
 import { lift, newStamp, type StopStamp, stands } from './stop-stamp.ts'
 
@@ -36,19 +36,31 @@ function askedToStop(workspace: KubeObject, observed: Observed, now: Date): Cour
   return { intent, stamp: newStamp(workspace, 'Requested', intent.request?.at, now) }
 }
 
-export function courseWithPod(workspace: Workspace, observed: Observed, pod: Pod, now: Date): Course {
+function kubeletStop(pod: Pod, now: Date): Due['nextStop'] {
+  const { nextStop } = dueOf(pod, now)
+  return nextStop?.reason === 'MaxRunTime' ? nextStop : undefined
+}
+
+export function courseWithPod(
+  workspace: Workspace,
+  observed: Observed,
+  pod: Pod,
+  classOf: () => ClassSpec,
+  now: Date,
+): Course {
   const { claim, intent, stamp } = observed
   if (!intent.run) return askedToStop(workspace, observed, now)
   // A claim that is being deleted goes with the pod, so an idle stop would destroy its files.
-  if (!claim || isTerminating(claim)) return { intent }
+  if (!claim || isTerminating(claim)) return { intent, nextStop: kubeletStop(pod, now) }
   if (stamp && !stamp.lifted) {
     const onAgentsWord = stamp.reason === 'Idle' || stamp.reason === 'Scheduled'
     const workResumed = onAgentsWord && !isTerminating(pod) && tookBackIdle(pod)
     return workResumed ? { intent, stamp: lift(stamp) } : { intent: stopped(intent) }
   }
   if (isTerminating(pod)) return { intent }
-  const { reason, nextStop, resyncAfterSeconds } = dueOf(pod, now)
-  if (!reason) return { intent, nextStop, resyncAfterSeconds }
+  const { reason, nextStop, resyncAfterSeconds } = dueOrAbandoned(pod, classOf, now)
+  // The scheduled start has its pod, so there is nothing left to give up.
+  if (!reason) return { intent, nextStop, resyncAfterSeconds, stamp: stamp?.until ? lift(stamp) : undefined }
   // A request that status has yet to answer came too late for this pod, and must still get a new one.
   const answered = workspace.status ? workspace.status.request : intent.request?.at
   return { intent: stopped(intent), stamp: newStamp(workspace, reason, answered, now), deciding: true }
@@ -67,8 +79,8 @@ function bySchedule(workspace: Workspace, intent: Intent, stamp: StopStamp, { st
     }
   }
   const { request } = intent
-  const stop = stopAfter(schedule, start)
-  const giveUp = stop && { until: timestamp(new Date(stop)), request: request?.at }
+  const stop = stopAfter(schedule, start) ?? start + CATCH_UP_MS
+  const giveUp = { until: timestamp(new Date(stop)), uid: stamp.uid, request: request?.at }
   // It overrules a stop request, as an edit of the spec would.
   return {
     intent: { run: true, request, overruled: intent.overruled || !intent.run },
@@ -87,6 +99,7 @@ export function courseWithoutPod(
   if (!intent.run) return askedToStop(workspace, observed, now)
   if (!stamp) return { intent }
   if (!stamp.lifted) return { intent, stamp: lift(stamp) }
-  const over = stamp.request === intent.request?.at && Date.parse(stamp.until ?? '') <= now.getTime()
+  const same = stamp.uid === workspace.metadata.uid && stamp.request === intent.request?.at
+  const over = same && Date.parse(stamp.until ?? '') <= now.getTime()
   return over ? { intent: stopped(intent), stamp: newStamp(workspace, 'Scheduled', stamp.request, now) } : { intent }
 }

@@ -5,7 +5,7 @@ const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] as const
 type Day = (typeof DAYS)[number]
 
 /** A start that was missed by longer, as in an outage, is skipped. */
-const CATCH_UP_MS = 3_600_000
+export const CATCH_UP_MS = 3_600_000
 const MOST_REMEMBERED = 4096
 
 export const Days = (description: string, options: object = {}) =>

@@ -17,7 +17,7 @@ import {
 import { claimWarnings, keptClaim, newClaim } from './claim.ts'
 import { WorkspaceClass } from './class.ts'
 import { type Course, courseWithoutPod, courseWithPod, isHeldStopped, type Observed } from './course.ts'
-import { dueOf } from './due.ts'
+import { dueOf, sooner } from './due.ts'
 import { ANNOTATIONS, claimName, intentOf, podName } from './lifecycle.ts'
 import { planOf } from './plan.ts'
 import { buildPod, podTemplate } from './pod.ts'
@@ -136,15 +136,14 @@ function nextStep({ pod, claim, stamp }: Observed, course: Course, situation: Si
 
 const inUseWhile = (phase: Phase, pod: Pod | undefined) => (phase === 'Failed' && pod && isInUse(pod)) || undefined
 
-const sooner = (a: number | undefined, b: number | undefined) => (a && b ? Math.min(a, b) : (a ?? b))
-
 export function sync(context: Context): Result {
   const { parent: workspace, related, now } = context
   const observed = observe(context)
   const { pod, claim } = observed
-  const ofPod = pod && courseWithPod(workspace, observed, pod, now)
+  const classOf = () => related.require(WorkspaceClass, workspace.spec.class, ['spec', 'class']).spec
+  const ofPod = pod && courseWithPod(workspace, observed, pod, classOf, now)
   if (pod && ofPod?.intent.run === false) return stopping(context, observed, ofPod, pod)
-  const workspaceClass = related.require(WorkspaceClass, workspace.spec.class, ['spec', 'class']).spec
+  const workspaceClass = classOf()
   const summary = summaryOf(workspace, workspaceClass)
   if (claim) refuseHiding(claim, summary.storage)
   const course = ofPod ?? courseWithoutPod(workspace, observed, workspaceClass, now)

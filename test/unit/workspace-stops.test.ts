@@ -1,6 +1,7 @@
 import t from 'tap'
 import { lastUsed, requestPatch } from '../../hooks/workspace/index.ts'
 import { nextStart, stopAfter } from '../../hooks/workspace/schedule.ts'
+import { STOPPED } from '../../hooks/workspace/stop-stamp.ts'
 import { comingUp } from '../../src/cli/workspace-output.ts'
 import { later, NOW, podStatus, rendered, running, UP } from '../support/workspace-hook.ts'
 import { classOf, tools } from '../support/workspaces.ts'
@@ -226,9 +227,9 @@ t.test('a start never replaces a pod whose main container runs', async (t) => {
   for (const [containers, shown, stays] of cases) {
     const it = started()
     it.pod.status = podStatus(containers)
-    t.match(it.sync(later(HOUR)), shown)
-    ask(it, 'start', later(HOUR))
-    t.equal(it.sync(later(HOUR)).pod !== undefined, stays)
+    t.match(it.sync(later(1000)), shown)
+    ask(it, 'start', later(1000))
+    t.equal(it.sync(later(1000)).pod !== undefined, stays)
   }
 })
 
@@ -245,5 +246,48 @@ t.test('a restart that met a stall is not carried out later', async (t) => {
     t.equal(it.pod, pod)
     ask(it, 'restart', later(99 * HOUR))
     t.notOk(it.sync().pod, 'a new one is')
+  }
+})
+
+t.test('a pod that never comes up is stopped, unless something in it works', async (t) => {
+  const missing = { ready: false, state: { waiting: { reason: 'ImagePullBackOff' } } }
+  const it = started()
+  it.pod.status = podStatus({ tools: missing, 'leasehold-agent': { ...UP, ready: false } })
+  t.match(settle(it, later(2699)), { phase: 'Failed', resync: 1 })
+  t.match(settle(it, later(2700)).status, { phase: 'Stopped', lastStop: { reason: 'Idle' } })
+  const preparing = started()
+  preparing.pod.status = podStatus({}, { initContainerStatuses: [{ name: 'leasehold-pre1-tools', ...UP }] })
+  t.ok(settle(preparing, later(9 * HOUR)).pod)
+})
+
+t.test('only the scheduled start that was refused is given up', async (t) => {
+  const morning = later(22 * HOUR)
+  const lifted = () => {
+    const it = idled({ schedule: { ...OFFICE, stop: undefined } })
+    it.claim = it.observe(it.sync(morning).claim)
+    return it
+  }
+  t.equal(settle(lifted(), later(24 * HOUR)).phase, 'Stopped', 'after an hour, where there is no stop time')
+  const evicted = lifted()
+  settle(evicted, morning)
+  evicted.pod = undefined
+  t.equal(settle(evicted, later(24 * HOUR)).phase, 'Running', 'a pod that was lost later comes back')
+  const heir = lifted()
+  const { annotations } = heir.claim.metadata
+  annotations[STOPPED] = JSON.stringify({ ...JSON.parse(annotations[STOPPED]), uid: 'earlier' })
+  t.ok(heir.sync(later(24 * HOUR)).pod, 'a new Workspace is not bound')
+})
+
+t.test('status can be lost at any step of a stop', async (t) => {
+  for (const lostAt of [0, 1, 2, 3]) {
+    const it = started()
+    for (const step of [0, 1, 2, 3]) {
+      if (step === lostAt) it.workspace.status = undefined
+      if (step === 1) agentSays(it, true)
+      const { claim, pod } = it.sync(later(step * HOUR))
+      Object.assign(it, { claim: it.observe(claim), pod: pod && it.pod })
+      t.same(lastUsed(it.workspace, it.claim), step === 0 ? undefined : later(HOUR))
+    }
+    t.equal(it.sync(later(4 * HOUR)).phase, 'Stopped')
   }
 })
