@@ -10,19 +10,25 @@ export const KEEP = 'leasehold.dev/keep'
 /** On a Workspace: its `Notice`, as JSON. It only informs: the pruner trusts none that its own ledger lacks. */
 export const NOTICE_ANNOTATION = 'leasehold.dev/prune-notice'
 
-const days = (description: string, fallback: number) =>
-  Type.Integer({ minimum: 1, maximum: 3650, default: fallback, description })
+const days = (description: string, options = {}) => Type.Integer({ minimum: 1, maximum: 3650, description, ...options })
 
 export const Pruning = Type.Object(
   {
     enabled: Type.Boolean({ default: false, description: 'Whether unused workspaces are deleted.' }),
     dryRun: Type.Boolean({ default: false, description: 'Only report. No notice is given, and nothing is deleted.' }),
-    retentionDays: days('How long a workspace is kept after its last use.', 30),
-    noticeDays: days('The least time between telling the owner and deleting.', 7),
+    retentionDays: days('How long a workspace is kept after its last use.', { default: 30 }),
+    noticeDays: Type.Optional(
+      days('The least time between telling the owner and deleting. Default: 7, or half the retention if that is less.'),
+    ),
   },
   { default: {}, description: 'What `leasehold prune` does with workspaces of this class.' },
 )
 export type Pruning = Static<typeof Pruning>
+
+/** A notice as long as the retention would follow every stop. */
+function noticePeriod({ noticeDays, retentionDays }: Pruning): number {
+  return (noticeDays ?? Math.min(7, retentionDays / 2)) * DAY_MS
+}
 
 export interface Notice {
   /** The Workspace's, so that a copy of it is not under notice. */
@@ -58,7 +64,7 @@ export function judge(workspace: KubeObject, claim: KubeObject | undefined, poli
   const used = lastUsed(workspace, claim)
   if (!used) return { is: 'in use' }
   const expiry = used.getTime() + policy.retentionDays * DAY_MS
-  const period = policy.noticeDays * DAY_MS
+  const period = noticePeriod(policy)
   if (!(now.getTime() >= expiry - period)) return { is: 'recent' }
   if (optsOut(workspace) || optsOut(claim)) return { is: 'opted out' }
   const borne = noticeOf(workspace)
@@ -72,9 +78,9 @@ export function judge(workspace: KubeObject, claim: KubeObject | undefined, poli
 }
 
 /** It is given no earlier than a notice period before the retention ends, so a full period from now covers both. */
-export function newNotice({ metadata }: KubeObject, used: string, { noticeDays }: Pruning, now: Date): Notice {
+export function newNotice({ metadata }: KubeObject, used: string, policy: Pruning, now: Date): Notice {
   const at = Math.ceil(now.getTime() / 1000) * 1000
-  const after = timestamp(new Date(at + noticeDays * DAY_MS))
+  const after = timestamp(new Date(at + noticePeriod(policy)))
   return { uid: metadata.uid ?? '', lastUsed: used, at: timestamp(new Date(at)), after }
 }
 

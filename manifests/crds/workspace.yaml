@@ -768,14 +768,13 @@ spec:
                     retentionDays:
                       minimum: 1
                       maximum: 3650
-                      default: 30
                       description: How long a workspace is kept after its last use.
+                      default: 30
                       type: integer
                     noticeDays:
                       minimum: 1
                       maximum: 3650
-                      default: 7
-                      description: The least time between telling the owner and deleting.
+                      description: "The least time between telling the owner and deleting. Default: 7, or half the retention if that is less."
                       type: integer
               default: {}
           x-kubernetes-validations:

@@ -1,4 +1,4 @@
-import { listedNamespaces, Tenant } from '../../hooks/tenant/index.ts'
+import type { Tenant } from '../../hooks/tenant/index.ts'
 import type { Workspace } from '../../hooks/workspace/index.ts'
 import { KEEP, type Notice, TRASH_DAYS } from '../../hooks/workspace/pruning.ts'
 import type { Client } from '../client/client.ts'
@@ -6,6 +6,7 @@ import { Event } from '../client/sync-error.ts'
 import { build, timestamp } from '../sdk/index.ts'
 
 const WEBHOOK_TIMEOUT_MS = 10_000
+const MOST_FAILURES = 16
 
 export interface Webhook {
   url: URL
@@ -39,18 +40,30 @@ export class Messenger {
   readonly #client: Client
   readonly #now: Date
   readonly #webhook: Webhook | undefined
-  #tenants: Promise<Map<string, Tenant>> | undefined
+  readonly #tenants: ReadonlyMap<string, Tenant>
+  #failuresInARow = 0
 
-  constructor(client: Client, now: Date, webhook?: Webhook) {
+  constructor(client: Client, now: Date, tenants: ReadonlyMap<string, Tenant>, webhook?: Webhook) {
+    this.#tenants = tenants
     this.#client = client
     this.#now = now
     this.#webhook = webhook
   }
 
+  /** More notices would each cost writes, and count for nothing. */
+  get isDown(): boolean {
+    return this.#failuresInARow >= MOST_FAILURES
+  }
+
   /** Throws unless every channel took the message. */
   async tell(reason: Reason, workspace: Workspace, notice: Notice): Promise<void> {
     await this.record(reason, workspace, notice)
-    if (this.#webhook) await this.#post(this.#webhook, reason, workspace, notice)
+    if (!this.#webhook) return
+    await this.#post(this.#webhook, reason, workspace, notice).catch((error) => {
+      this.#failuresInARow++
+      throw error
+    })
+    this.#failuresInARow = 0
   }
 
   async record(reason: Reason, workspace: Workspace, notice: Notice): Promise<void> {
@@ -70,15 +83,9 @@ export class Messenger {
     await this.#client.create(Event, event)
   }
 
-  async #tenantOf(namespace = ''): Promise<Tenant | undefined> {
-    const byNamespace = (tenant: Tenant) => listedNamespaces(tenant).map(({ name }) => [name, tenant] as const)
-    this.#tenants ??= this.#client.list(Tenant).then((tenants) => new Map(tenants.flatMap(byNamespace)))
-    return (await this.#tenants).get(namespace)
-  }
-
   async #post({ url, token }: Webhook, reason: Reason, workspace: Workspace, notice: Notice): Promise<void> {
     const { name, namespace } = workspace.metadata
-    const tenant = await this.#tenantOf(namespace)
+    const tenant = this.#tenants.get(namespace ?? '')
     const body = {
       text: textOf(reason, workspace, notice),
       reason,

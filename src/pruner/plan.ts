@@ -47,10 +47,11 @@ export function waitOf({ uid, lastUsed, at, after }: Notice): string {
   return digest([uid, lastUsed, at, after], 16)
 }
 
-function obstacleTo(workspace: Workspace, claim: Claim, { frozen }: Survey): string | undefined {
+function obstacleTo(workspace: Workspace, claim: Claim, { spared }: Survey): string | undefined {
   const owner = gitOwnerOf(workspace)
   if (owner) return `unused, but ${owner} declares it`
-  if (frozen.has(workspace.metadata.namespace ?? '')) return 'its tenant is frozen'
+  const unreachable = spared.get(workspace.metadata.namespace ?? '')
+  if (unreachable) return unreachable
   if (isTerminating(claim) || controllerOf(claim)?.uid !== workspace.metadata.uid) {
     return 'it has no claim of its own to be restored from'
   }
@@ -95,7 +96,8 @@ function stepForLeftover(claim: Claim, survey: Survey, { now, waits, marginMs }:
   const marked = trashedAt(claim)
   if (!marked) return keep('its workspace is gone, but it is not marked as trash')
   if (optsOut(claim)) return keep(`in the trash, but marked ${KEEP}`)
-  if (survey.frozen.has(claim.metadata.namespace ?? '')) return keep('its tenant is frozen')
+  const unreachable = survey.spared.get(claim.metadata.namespace ?? '')
+  if (unreachable) return keep(unreachable)
   if (survey.policies.get(trashedSpec(claim)?.class ?? '')?.dryRun) return keep('dry run: it would be emptied in time')
   const wait = digest([claim.metadata.uid, marked], 16)
   const period = TRASH_DAYS * DAY_MS

@@ -51,12 +51,12 @@ class Run {
   readonly #messenger: Messenger
   #notices: number
 
-  constructor(client: Client, options: PruneOptions, ledger: Ledger, counted: number) {
+  constructor(client: Client, options: PruneOptions, ledger: Ledger, counted: number, messenger: Messenger) {
     this.#client = client
     this.#options = options
     this.#ledger = ledger
     this.#counted = counted
-    this.#messenger = new Messenger(client, options.now, client.options.dryRun ? undefined : options.webhook)
+    this.#messenger = messenger
     this.#notices = Math.min(MOST_NOTICES, MOST_WAITS - Object.keys(ledger.waits).length)
   }
 
@@ -94,7 +94,7 @@ class Run {
   }
 
   async #notify(workspace: Workspace, notice: Notice): Promise<Result> {
-    if (this.#notices-- <= 0) return ['kept', 'its notice is left to a later run']
+    if (this.#messenger.isDown || this.#notices-- <= 0) return ['kept', 'its notice is left to a later run']
     await this.#annotate(workspace, notice)
     await this.#messenger.tell('PruneNotice', workspace, notice)
     // Only now does its time begin to count.
@@ -165,7 +165,8 @@ export async function prune(client: Client, options: PruneOptions): Promise<void
   const record = client.options.dryRun ? async () => {} : save
   await record({ ...ledger, day: charged })
 
-  const run = new Run(client, options, ledger, counted)
+  const messenger = new Messenger(client, now, surveyed.tenants, client.options.dryRun ? undefined : options.webhook)
+  const run = new Run(client, options, ledger, counted, messenger)
   // First, while the survey is fresh.
   for (const deletion of deletions) await run.take(deletion)
   const others = steps.filter((step) => !isDeletion(step))

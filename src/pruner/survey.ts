@@ -1,9 +1,9 @@
-import { FROZEN_LABEL } from '../../hooks/tenant/labels.ts'
+import { FROZEN_LABEL, listedNamespaces, TENANT_LABEL, Tenant } from '../../hooks/tenant/index.ts'
 import { WORKSPACE_LABEL, Workspace, WorkspaceClass } from '../../hooks/workspace/index.ts'
 import { Pruning } from '../../hooks/workspace/pruning.ts'
 import type { Client, Ref } from '../client/client.ts'
 import { workspaceOfClaim } from '../client/workspaces/trash.ts'
-import { Namespace, PersistentVolumeClaim, reader } from '../sdk/index.ts'
+import { controllerOf, isTerminating, Namespace, PersistentVolumeClaim, reader } from '../sdk/index.ts'
 
 /** All that a run decides from. */
 export interface Survey {
@@ -12,8 +12,10 @@ export interface Survey {
   claims: Map<string, PersistentVolumeClaim>
   /** By class. */
   policies: Map<string, Pruning>
-  /** Namespaces whose members can neither start nor restore anything. */
-  frozen: Set<string>
+  /** By namespace, for those that a live Tenant lists and owns. */
+  tenants: Map<string, Tenant>
+  /** Namespaces whose members can neither start nor restore anything, and why. */
+  spared: Map<string, string>
 }
 
 export function keyOf({ namespace, name }: Ref): string {
@@ -22,13 +24,33 @@ export function keyOf({ namespace, name }: Ref): string {
 
 const readPolicy = reader(Pruning, 'InvalidSpec', ['spec', 'pruning'])
 
-/** Four lists, however many workspaces there are. */
+function tenancy(namespaces: Namespace[], all: Tenant[]): Pick<Survey, 'tenants' | 'spared'> {
+  const live = all.filter((tenant) => !isTerminating(tenant))
+  const listings = new Map(
+    live.flatMap((tenant) =>
+      listedNamespaces(tenant).map(({ name }) => [`${tenant.metadata.uid}/${name}`, tenant] as const),
+    ),
+  )
+  const [tenants, spared] = [new Map<string, Tenant>(), new Map<string, string>()]
+  for (const namespace of namespaces) {
+    const { name, labels } = namespace.metadata
+    const tenant = listings.get(`${controllerOf(namespace)?.uid}/${name}`)
+    if (tenant) tenants.set(name, tenant)
+    // An accident may have taken its Tenant, and with it everyone who could see a notice.
+    if (!tenant) spared.set(name, 'no Tenant lists its namespace')
+    else if (labels?.[FROZEN_LABEL]) spared.set(name, 'its tenant is frozen')
+  }
+  return { tenants, spared }
+}
+
+/** Five lists, however many workspaces there are. */
 export async function survey(client: Client): Promise<Survey> {
-  const [workspaces, claims, classes, frozen] = await Promise.all([
+  const [workspaces, claims, classes, namespaces, tenants] = await Promise.all([
     client.list(Workspace),
     client.list(PersistentVolumeClaim, { labelSelector: WORKSPACE_LABEL }),
     client.list(WorkspaceClass),
-    client.list(Namespace, { labelSelector: FROZEN_LABEL }),
+    client.list(Namespace, { labelSelector: TENANT_LABEL }),
+    client.list(Tenant),
   ])
   const keyed = claims.flatMap((claim) => {
     const ref = workspaceOfClaim(claim)
@@ -40,6 +62,6 @@ export async function survey(client: Client): Promise<Survey> {
     policies: new Map(
       classes.map(({ metadata, spec }) => [metadata.name, readPolicy((spec as { pruning?: object })?.pruning ?? {})]),
     ),
-    frozen: new Set(frozen.map(({ metadata }) => metadata.name)),
+    ...tenancy(namespaces, tenants),
   }
 }

@@ -236,7 +236,7 @@ t.test(STRATEGIES[0], needsCluster(), async (t) => {
 
   await t.test('a jump of the clock deletes nothing, and a run at rest only lists', async (t) => {
     t.match(await runAfter(365), { a: /^waiting/ })
-    t.equal(it.requests.length, 7, 'four lists, and the ledger')
+    t.equal(it.requests.length, 8, 'five lists, and the ledger')
     t.match(await runAfter(1), { a: /^waiting/ })
     await runAfter(0.5)
     await cluster.quiet()
@@ -293,6 +293,14 @@ t.test(STRATEGIES[0], needsCluster(), async (t) => {
       async () => (await client.get(Namespace, { name: namespace })).metadata.labels?.[FROZEN_LABEL],
     )
     t.match(await runAfter(1), { 'g-data': 'kept: its tenant is frozen' })
+  })
+
+  await t.test('so does a namespace that its Tenant has left', async (t) => {
+    await client.patch(Tenant, { name: namespace }, { spec: { frozen: false, namespaces: [] } })
+    t.match(await runAfter(1), { 'g-data': 'kept: no Tenant lists its namespace' })
+    await client.patch(Tenant, { name: namespace }, { spec: { namespaces: null } })
+    await cluster.reaches(Tenant, { name: namespace })
+    t.match(await runAfter(1), { 'g-data': /^waiting/ })
   })
 
   await t.test("the CronJob's pod is of this version, and passes restricted Pod Security", async (t) => {

@@ -42,7 +42,8 @@ function world(policy: object = {}) {
     workspaces: [workspace],
     claims: new Map([['payments/app', claim]]),
     policies: new Map([['default', { ...POLICY, ...policy }]]),
-    frozen: new Set<string>(),
+    tenants: new Map(),
+    spared: new Map<string, string>(),
   }
   let ledger: Ledger | undefined
   const run = (now: Date): any => {
@@ -114,7 +115,7 @@ t.test('whatever interrupts a notice starts it again', async (t) => {
     'lost status': (it) => briefly(it, it.workspace, 'status', undefined),
     'a removed notice': (it) => delete it.workspace.metadata.annotations[NOTICE_ANNOTATION],
     'opting out': (it) => briefly(it, it.workspace.metadata.annotations, KEEP, 'true'),
-    'a freeze': (it) => briefly(it, it.survey, 'frozen', new Set(['payments'])),
+    'a freeze': (it) => briefly(it, it.survey, 'spared', new Map([['payments', 'its tenant is frozen']])),
     'turning it off': (it) => briefly(it, it.survey.policies.get('default'), 'enabled', false),
   }
   for (const [name, interrupt] of Object.entries(interruptions)) {
@@ -136,6 +137,15 @@ t.test('a use starts the retention again, and a shorter notice period spares tho
   t.equal(used.deletesOn(103, 150), 133.125)
   hurried.survey.policies.set('default', { ...POLICY, retentionDays: 1, noticeDays: 1 })
   t.equal(hurried.deletesOn(103, 150), 107.125)
+})
+
+t.test('by default, a short retention does not bring a notice after every stop', async (t) => {
+  const { workspace, claim } = world()
+  const policy = { enabled: true, dryRun: false, retentionDays: 7 }
+  t.same(
+    [3, 4].map((days) => judge(workspace, claim, policy, day(days)).is),
+    ['recent', 'unused'],
+  )
 })
 
 t.test('workspaces that are never deleted', async (t) => {
@@ -174,7 +184,7 @@ t.test('trash waits seven days from when the pruner first saw it, whatever its d
     'taken by a later workspace': (it) => Object.assign(it.claim.metadata.labels, { 'controller-uid': 'later' }),
     'its workspace exists': (it) => it.survey.workspaces.push(workspaceOf('app', {})),
     'opted out': (it) => Object.assign(it.claim.metadata.annotations, { [KEEP]: 'true' }),
-    frozen: (it) => it.survey.frozen.add('payments'),
+    frozen: (it) => it.survey.spared.set('payments', 'its tenant is frozen'),
     'dry run': (it) => it.survey.policies.set('default', { ...POLICY, dryRun: true }),
   }
   for (const [name, arrange] of Object.entries(cases)) {

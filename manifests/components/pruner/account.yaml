@@ -11,7 +11,7 @@ metadata:
 rules:
   - {apiGroups: [leasehold.dev], resources: [workspaces], verbs: [get, list, patch, delete]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, patch, delete]}
-  # Tenants, to name their members to the webhook.
+  # Tenants, to spare the namespaces that none lists, and to name their members to the webhook.
   - {apiGroups: [leasehold.dev], resources: [workspaceclasses, tenants], verbs: [list]}
   # To see what is frozen, and what is mounted.
   - {apiGroups: [""], resources: [namespaces, pods], verbs: [list]}
