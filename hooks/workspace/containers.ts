@@ -8,6 +8,7 @@ import { mountsOf, sourcesOf } from './mounts.ts'
 import { classEnv, mirrored } from './network.ts'
 import type { Plan } from './plan.ts'
 import { mainResources, sideResources } from './sizes.ts'
+import { skipIfUnfetched } from './unfetched.ts'
 
 export const RESTRICTED: SecurityContext = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } }
 
@@ -31,7 +32,7 @@ function envOf(plan: Plan, component: PlacedContainer, shared: Record<string, st
     DEVWORKSPACE_COMPONENT_NAME: component.name,
     ...(isMain && gallery && { EXTENSIONS_GALLERY: JSON.stringify(gallery) }),
     ...shared,
-    ...(isMain && { HOME: plan.user.home }),
+    ...(plan.workedIn.has(component) && { HOME: plan.user.home }),
     ...envMap(component.container.env),
   }
   // Nothing may overrule it: the toolbox finds a container's jobs by it.
@@ -43,7 +44,7 @@ function envOf(plan: Plan, component: PlacedContainer, shared: Record<string, st
 export function keepsEntrypoint(plan: Plan, component: PlacedContainer): boolean {
   const { container, attributes } = component
   if (container.command?.length || container.args?.length) return true
-  return attributes?.[ATTRIBUTES.keepEntrypoint] ?? (component !== plan.main || isServer(component))
+  return attributes?.[ATTRIBUTES.keepEntrypoint] ?? (!plan.workedIn.has(component) || isServer(component))
 }
 
 /** Builds the devfile's containers. What they share is worked out once, so that cost stays linear. */
@@ -98,10 +99,19 @@ export class ContainerBuilder {
   preStart(): Container[] {
     return this.#plan.events.preStart.map(({ container, script }, index) => {
       const component = this.#plan.components.get(container) as PlacedContainer
-      const { startupProbe: _s, readinessProbe: _r, livenessProbe: _l, args, ...built } = this.#base(component, false)
+      const withTools = this.#plan.hasAgent && script !== undefined
+      const {
+        startupProbe: _s,
+        readinessProbe: _r,
+        livenessProbe: _l,
+        args,
+        ...built
+      } = this.#base(component, withTools)
       const name = childName(['leasehold', `pre${index + 1}`, container])
       // Kubernetes would read $(...) and $$ in a command as its own syntax.
-      const program = script ? { command: shellArgv(script.replaceAll('$', '$$$$')) } : args && { args }
+      const program = script
+        ? { command: shellArgv(`${skipIfUnfetched()}\n${script}`.replaceAll('$', '$$$$')) }
+        : args && { args }
       return { ...built, ...program, name, terminationMessagePolicy: 'FallbackToLogsOnError' }
     })
   }

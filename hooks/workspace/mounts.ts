@@ -77,9 +77,11 @@ export function passwdOf({ user, class: { user: ids } }: Plan): string | undefin
   return `${user.name}:x:${ids.uid}:${ids.gid}::${user.home}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n`
 }
 
-function mainMounts(plan: Plan): (VolumeMount | undefined)[] {
-  const home = { name: CLAIM_VOLUME, mountPath: plan.user.home, subPath: CLAIM.home }
-  return [folderMount(plan), home, passwdOf(plan) ? PASSWD_MOUNT : undefined, plan.hasAgent ? PROFILE_MOUNT : undefined]
+/** Every container that is worked in has the main one's home, which may be a devfile volume. */
+function userMounts(plan: Plan): (VolumeMount | undefined)[] {
+  const { home } = plan.user
+  const usual = { name: CLAIM_VOLUME, mountPath: home, subPath: CLAIM.home }
+  return [declaredMounts(plan, plan.main).get(home) ?? usual, passwdOf(plan) ? PASSWD_MOUNT : undefined]
 }
 
 export function declaredMounts(plan: Plan, component: PlacedContainer): Map<string, VolumeMount> {
@@ -104,8 +106,9 @@ export function mountsOf(plan: Plan, component: PlacedContainer, withTools: bool
   }
   const implied = [
     sources,
-    ...(component === plan.main ? mainMounts(plan) : []),
-    ...(withTools ? [SYSTEM_MOUNT, RUN_MOUNT] : []),
+    component === plan.main ? folderMount(plan) : undefined,
+    ...(plan.workedIn.has(component) ? userMounts(plan) : []),
+    ...(withTools ? [SYSTEM_MOUNT, RUN_MOUNT, PROFILE_MOUNT] : []),
     plan.class.serviceAccountName ? TOKEN_MOUNT : undefined,
   ]
   for (const mount of implied) if (mount && !mounts.has(mount.mountPath)) mounts.set(mount.mountPath, mount)

@@ -1,7 +1,14 @@
 import { Stall } from 'leasehold/sdk'
 import type { ClassSpec, Editor } from './class.ts'
 import { Commands, SHELL_NAME } from './devfile/commands.ts'
-import { mainOf, mountPath, type PlacedContainer, readComponents, type Volume } from './devfile/components.ts'
+import {
+  holdsTools,
+  mainOf,
+  mountPath,
+  type PlacedContainer,
+  readComponents,
+  type Volume,
+} from './devfile/components.ts'
 import { type Events, readEvents } from './devfile/events.ts'
 import { invalid } from './devfile/faults.ts'
 import { readProjects } from './devfile/projects.ts'
@@ -22,6 +29,8 @@ export interface Plan {
   /** Those that run for the life of the pod. The main one is first. */
   containers: PlacedContainer[]
   main: PlacedContainer
+  /** The main container, and those that hold tools for commands. They share the user's name and home. */
+  workedIn: Set<PlacedContainer>
   volumes: Map<string, Volume>
   /** The project that PROJECT_SOURCE names. */
   firstProject: string | undefined
@@ -64,6 +73,16 @@ function lasting(containers: PlacedContainer[], devfile: Devfile, events: Events
   return containers.filter(({ name }) => !applied.has(name) || entered.has(name))
 }
 
+function toolContainers(containers: PlacedContainer[], devfile: Devfile, uid: number): PlacedContainer[] {
+  const entered = new Set(devfile.commands?.map(({ exec }) => exec?.component))
+  return containers.filter((component) => {
+    const { name, attributes = {} } = component
+    const { runAsUser = uid } = attributes[ATTRIBUTES.containerOverrides]?.securityContext ?? {}
+    const keeps = attributes[ATTRIBUTES.keepEntrypoint]
+    return entered.has(name) && runAsUser === uid && (keeps === undefined ? holdsTools(component) : !keeps)
+  })
+}
+
 function defaultContainer(image: string, taken: PlacedContainer[]): PlacedContainer {
   const name = taken.some((container) => container.name === 'tools') ? 'leasehold-main' : 'tools'
   return { name, container: { image }, at: [] }
@@ -97,6 +116,7 @@ export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
     components: new Map([...all, main].map((container) => [container.name, container])),
     containers: [main, ...containers.filter((container) => container !== main)],
     main,
+    workedIn: new Set([main, ...toolContainers(containers, devfile, uid)]),
     volumes,
     firstProject: declared[0]?.path,
     projects,

@@ -75,9 +75,16 @@ function identityOf({ user: { uid, gid }, userNamespace, serviceAccountName }: P
   }
 }
 
+/** Git's settings and the session's variables are written anew for each pod, and preStart commands need them. */
+function beforePreStart({ lifecycle: _hook, readinessProbe: _probe, ...agent }: Container): Container {
+  return { ...agent, name: 'leasehold-clone', args: ['clone'], terminationMessagePolicy: 'FallbackToLogsOnError' }
+}
+
 export interface PodTemplate {
   pod: Pod & { spec: PodSpec }
   preparation: Container[]
+  /** Takes the place of the preparation in a start that has none. */
+  essential: Container[]
   revision: string
 }
 
@@ -117,7 +124,8 @@ export function podTemplate(plan: Plan): PodTemplate {
   }
   const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec }
   const { stop, timeZone } = plan.workspace.spec.schedule ?? {}
-  return { pod, preparation, revision: digest([pod, preparation, stop && [stop, timeZone]]) }
+  const essential = agent && plan.events.preStart.some(({ script }) => script) ? [beforePreStart(agent)] : []
+  return { pod, preparation, essential, revision: digest([pod, preparation, stop && [stop, timeZone]]) }
 }
 
 export interface Start {
@@ -134,7 +142,7 @@ function withStopTime(container: Container, value: string | undefined): Containe
 }
 
 export function buildPod(
-  { pod, preparation, revision }: PodTemplate,
+  { pod, preparation, essential, revision }: PodTemplate,
   { prepared, restart, retries, stopAt }: Start,
 ): Pod {
   const annotations = {
@@ -143,7 +151,8 @@ export function buildPod(
     ...(restart && { [ANNOTATIONS.restart]: restart }),
     ...(retries && { [ANNOTATIONS.retries]: String(retries) }),
   }
-  const initContainers = [...(prepared ? [] : preparation), ...(pod.spec.initContainers ?? [])]
+  const ours = prepared || preparation.length === 0 ? essential : preparation
+  const initContainers = [...ours, ...(pod.spec.initContainers ?? [])]
   const containers = pod.spec.containers.map((container) => withStopTime(container, stopAt))
   const spec = { ...pod.spec, containers, ...(initContainers.length > 0 && { initContainers }) }
   return { ...pod, metadata: { ...pod.metadata, annotations }, spec }

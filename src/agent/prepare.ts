@@ -1,10 +1,11 @@
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { chmod, mkdir } from 'node:fs/promises'
 import { type AgentConfig, CLAIM, CLAIM_ROOT, RUN_ROOT, SESSION_ENV } from '../../hooks/workspace/layout.ts'
+import { FLATTENED_DEVFILE, flattenedDevfile } from './devworkspace.ts'
 import { readText, replaceText } from './files.ts'
 import { writeGitConfig } from './git-config.ts'
 import { COMMANDS, homeOf, PROJECTS, STATE, TOOLBOX, TOOLBOX_SOURCE } from './places.ts'
-import { run } from './program.ts'
+import { announce, run } from './program.ts'
 import { commandFiles, editorScript, sessionScript } from './scripts.ts'
 
 const PREPARED = `${RUN_ROOT}/prepared`
@@ -12,9 +13,19 @@ const HOST_KEY = `${STATE}/ssh-host-key`
 
 async function installToolbox(): Promise<void> {
   if (readText(`${TOOLBOX}/version`) === readText(`${TOOLBOX_SOURCE}/version`)) return
-  for (const old of [TOOLBOX, `${TOOLBOX}.new`]) rmSync(old, { recursive: true, force: true })
-  await run('cp', ['-dR', TOOLBOX_SOURCE, `${TOOLBOX}.new`])
-  renameSync(`${TOOLBOX}.new`, TOOLBOX)
+  const fresh = `${TOOLBOX}.new`
+  const remove = (path: string) => rmSync(path, { recursive: true, force: true })
+  remove(fresh)
+  try {
+    await run('cp', ['-dR', TOOLBOX_SOURCE, fresh])
+  } catch (error) {
+    remove(fresh)
+    // A full claim must still start, or nobody could make room in it.
+    if (existsSync(`${TOOLBOX}/version`)) return announce('Warning: keeping the old tools. Make room, then restart.')
+    throw error
+  }
+  remove(TOOLBOX)
+  renameSync(fresh, TOOLBOX)
 }
 
 async function ensureHostKey(): Promise<void> {
@@ -24,12 +35,15 @@ async function ensureHostKey(): Promise<void> {
 }
 
 function writeScripts(config: AgentConfig): void {
-  for (const folder of ['commands', 'queues', 'jobs', 'editors'])
+  for (const folder of ['commands', 'queues', 'jobs', 'editors', 'metadata'])
     mkdirSync(`${RUN_ROOT}/${folder}`, { recursive: true })
   replaceText(SESSION_ENV, sessionScript(config, process.env))
   if (config.editor) replaceText(`${RUN_ROOT}/editors/${config.main}`, editorScript(config.editor))
-  for (const command of config.commands ?? []) {
-    for (const [name, text] of Object.entries(commandFiles(command))) writeFileSync(`${COMMANDS}/${name}`, text)
+  replaceText(FLATTENED_DEVFILE, flattenedDevfile(config))
+  const commands = new Map(config.commands?.map((command) => [command.id, command]))
+  for (const command of commands.values()) {
+    for (const [name, text] of Object.entries(commandFiles(command, commands)))
+      writeFileSync(`${COMMANDS}/${name}`, text)
   }
 }
 

@@ -1,9 +1,13 @@
+import { hash } from 'node:crypto'
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs'
-import { mkdir } from 'node:fs/promises'
+import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Problem, Project } from '../../hooks/workspace/layout.ts'
+import { UNFETCHED } from '../../hooks/workspace/unfetched.ts'
+import { STATE } from './places.ts'
 import { announce, Failure, problemOf, run } from './program.ts'
+import { fetchSubmodules } from './submodules.ts'
 
 /** Beside the projects, because a rename cannot cross volumes. */
 const STAGING = '.leasehold-staging'
@@ -37,9 +41,11 @@ async function clone(project: Project, folder: string): Promise<void> {
   await run('git', ['clone', '--no-checkout', `--origin=${origin}`, '--', url, folder])
   if (project.sparse?.length) await git('sparse-checkout', 'set', '--', ...project.sparse)
   await checkOut(project, folder)
+  // Only a part of the clone is kept, with no history, so this is the one chance to fetch them.
+  const errors = project.subDir ? await fetchSubmodules(folder, project.subDir) : []
+  if (errors.length > 0) throw errors[0]
   // The project is usable without these, and their faults are in the log.
   const optional = (...args: string[]) => git(...args).catch(() => announce(`Warning: git ${args.join(' ')} failed`))
-  if (existsSync(join(folder, '.gitmodules'))) await optional('submodule', 'update', '--init', '--recursive')
   for (const [name, address] of others) await optional('remote', 'add', '-f', '--', name, address)
 }
 
@@ -92,10 +98,9 @@ function moveIn(source: string, target: string): void {
   else renameSync(source, target)
 }
 
-/** Fetches a project unless its folder holds a file. It appears whole or not at all. */
-export async function fetchProject(project: Project, root: string): Promise<void> {
+/** The project appears whole, but for its submodules, or not at all. */
+async function place(project: Project, root: string): Promise<void> {
   const target = join(root, project.path)
-  if (holdsWork(target)) return
   announce(`Fetching ${project.path} from ${project.zip ?? project.remotes?.[0]?.[1]}`)
   const staging = join(root, STAGING)
   try {
@@ -108,17 +113,51 @@ export async function fetchProject(project: Project, root: string): Promise<void
   }
 }
 
-export async function fetchProjects(projects: Project[], root: string): Promise<Problem[]> {
-  const failed = new Map<Project, Problem>()
-  // Parents first: a project inside another's folder would make that folder look like work.
+/** Fetches a repository unless its folder holds a file. A submodule's fault is only in the log. */
+export async function fetchProject(project: Project, root: string): Promise<void> {
+  if (holdsWork(join(root, project.path))) return
+  await place(project, root)
+  await fetchSubmodules(join(root, project.path))
+}
+
+/** Resumes what earlier starts left undone. `pending` is a file that exists until the project is whole. */
+async function complete(project: Project, root: string, pending: string): Promise<Problem[]> {
+  const target = join(root, project.path)
+  const isClone = () => existsSync(join(target, '.git'))
+  if (!holdsWork(target)) {
+    await writeFile(pending, '').catch(console.error)
+    await place(project, root)
+  } else if (!existsSync(pending)) return []
+  else if (!isClone()) throw new Failure('its folder holds other files; move them out, then restart')
+  const errors = isClone() ? await fetchSubmodules(target) : []
+  if (errors.length > 0)
+    return [problemOf('SubmoduleFailed', `could not fetch a submodule of ${project.path}`, errors[0])]
+  rmSync(pending, { force: true })
+  return []
+}
+
+export async function fetchProjects(
+  projects: Project[],
+  root: string,
+  state = STATE,
+  flag = UNFETCHED,
+): Promise<Problem[]> {
+  const problems: Problem[] = []
+  const failed: string[] = []
+  // Parents first, and no child without its parent: it would make that folder look like work.
   for (const project of projects.toSorted((a, b) => a.path.split('/').length - b.path.split('/').length)) {
-    await fetchProject(project, root).catch((error) => {
-      failed.set(project, problemOf('CloneFailed', `could not fetch ${project.path}`, error))
-    })
+    const { path } = project
+    if (failed.some((parent) => path.startsWith(`${parent}/`))) continue
+    try {
+      problems.push(...(await complete(project, root, join(state, `pending-${hash('sha256', path).slice(0, 16)}`))))
+    } catch (error) {
+      const problem = problemOf('CloneFailed', `could not fetch ${path}`, error)
+      problems.push({ ...problem, message: `${problem.message}; preStart and postStart commands are skipped` })
+      failed.push(path)
+      // The editor needs a folder to open.
+      await mkdir(join(root, path), { recursive: true }).catch(() => undefined)
+    }
   }
-  for (const { path } of failed.keys()) {
-    // The editor needs a folder to open. The next start tries again while it is empty.
-    await mkdir(join(root, path), { recursive: true }).catch(() => undefined)
-  }
-  return [...failed.values()]
+  if (failed.length > 0) await writeFile(flag, '')
+  return problems
 }

@@ -1,14 +1,19 @@
+import { hash } from 'node:crypto'
 import {
   type AgentConfig,
   type Command,
   EDITOR_PORT,
   type EditorConfig,
+  type ExecCommand,
+  RUN_ROOT,
   SESSION_ENV,
   SYSTEM_ROOT,
   shellExpand,
   shellQuote,
   TOOLS,
 } from '../../hooks/workspace/layout.ts'
+import { skipIfUnfetched } from '../../hooks/workspace/unfetched.ts'
+import { DEVWORKSPACE_ENV } from './devworkspace.ts'
 import { javaOptions } from './java.ts'
 import { COMMANDS, GIT_CONFIG, JAVA_TRUST, STATE, TOOLBOX, TRUST } from './places.ts'
 
@@ -33,7 +38,12 @@ export function sharedEnv({ trust }: AgentConfig): Record<string, string> {
 /** Sourced by the editor, SSH sessions and commands, in whichever shell the image has. */
 export function sessionScript(config: AgentConfig, env: NodeJS.ProcessEnv): string {
   const java = javaOptions(env, config.trust ? JAVA_TRUST : undefined)
-  const fixed = { ...sharedEnv(config), LEASEHOLD_EDITOR: `${SYSTEM_ROOT}/editor`, LEASEHOLD_SESSION: '1' }
+  const fixed = {
+    ...sharedEnv(config),
+    ...DEVWORKSPACE_ENV,
+    LEASEHOLD_EDITOR: `${SYSTEM_ROOT}/editor`,
+    LEASEHOLD_SESSION: '1',
+  }
   return [
     '[ -z "$LEASEHOLD_SESSION" ] || return 0',
     ...Object.entries(fixed).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
@@ -65,23 +75,47 @@ function inParallel(calls: string[]): string {
   ].join('\n')
 }
 
+function leavesOf(command: Command, all: Map<string, Command>): ExecCommand[] {
+  return 'script' in command ? [command] : command.steps.flatMap((id) => leavesOf(all.get(id) as Command, all))
+}
+
 /**
- * Files for the commands folder, by name. `ID` runs a command from any container. `ID.start` does the same as a part
- * of postStart, where a command marked `once` is skipped after its first success.
+ * A `once` command is done when it has succeeded, with these scripts in these images, and all that it made will last.
+ * One that installs into a container's own file system, as `npm install -g` does, is needed again at each start.
  */
-export function commandFiles(command: Command, folder = COMMANDS, state = STATE): Record<string, string> {
+function onceOnly(id: string, body: string, leaves: ExecCommand[]): Record<string, string> {
+  const key = hash('sha256', JSON.stringify(leaves.map(({ container, script }) => [container, script]))).slice(0, 16)
+  const [marker, stamp] = [`${STATE}/once/${id}.${key}`, `${RUN_ROOT}/jobs/${id}.began`]
+  const checks = [...new Set(leaves.map(({ container }) => container))].flatMap((container) => [
+    `lost=$(${TOOLS}/in-container ${container} ${COMMANDS}/${id}.check) || exit 0`,
+    `[ -z "$lost" ] || { echo "${id} will run at the next start too: $lost is not kept"; exit 0; }`,
+  ])
+  const start = [
+    `[ ! -e ${marker} ] || { echo '${id} is done already'; exit 0; }`,
+    // BusyBox compares whole seconds.
+    `: >${stamp}; ${TOOLBOX}/busybox sleep 1`,
+    body,
+    ...checks,
+    `${TOOLBOX}/busybox touch ${marker} || true`,
+  ]
+  return {
+    [`${id}.start`]: `${skipIfUnfetched()}\n${start.join('\n')}\n`,
+    [`${id}.check`]: `${TOOLS}/changed-root ${stamp}\n`,
+  }
+}
+
+/** Files for the commands folder, by name. `ID` runs a command from any container, and `ID.start` as a part of postStart. */
+export function commandFiles(command: Command, all: Map<string, Command>): Record<string, string> {
   const { id } = command
   const body = (suffix: string) => {
-    if ('script' in command) return `${TOOLS}/in-container ${command.container} ${folder}/${id}.sh || exit`
-    const calls = command.steps.map((step) => `/bin/sh ${folder}/${step}${suffix}`)
+    if ('script' in command) return `${TOOLS}/in-container ${command.container} ${COMMANDS}/${id}.sh || exit`
+    const calls = command.steps.map((step) => `/bin/sh ${COMMANDS}/${step}${suffix}`)
     return command.parallel ? inParallel(calls) : calls.map((call) => `${call} || exit`).join('\n')
   }
-  const marker = `${state}/once/${id}`
   return {
     [id]: `${body('')}\n`,
-    [`${id}.start`]: command.once
-      ? `[ ! -e ${marker} ] || exit 0\n${body('.start')}\n: >${marker}\n`
-      : `${body('.start')}\n`,
+    [`${id}.start`]: `${skipIfUnfetched()}\n${body('.start')}\n`,
+    ...(command.once && onceOnly(id, body('.start'), leavesOf(command, all))),
     ...('script' in command && { [`${id}.sh`]: `${command.script}\n` }),
   }
 }

@@ -8,6 +8,7 @@ import type { Rig } from '../support/workspace-rig.ts'
 import { exec, gitProject, tools, workspaceOf } from '../support/workspaces.ts'
 
 const bare = (container: object = {}) => tools({ image: BARE_IMAGE, ...container })
+const ONCE = { 'leasehold.dev/once': true }
 const side = (name: string, container: object) => ({ name, container: { image: BARE_IMAGE, ...container } })
 
 async function failuresLeaveItUsable(t: Test, rig: Rig) {
@@ -16,20 +17,22 @@ async function failuresLeaveItUsable(t: Test, rig: Rig) {
     devfile: {
       projects: [gitProject('missing', rig.url('team/missing.git')), gitProject('lib', rig.url('team/lib.git'))],
       components: [bare({ args: ['tail', '-f', '/dev/null'] })],
-      commands: [exec('fail', 'echo the last words; exit 3'), exec('later', 'touch ~/later')],
-      events: { postStart: ['fail', 'later'] },
+      commands: [
+        exec('early', 'touch early.log'),
+        { ...exec('install', 'echo built >build.log'), attributes: ONCE },
+        exec('fail', 'echo the last words; exit 3'),
+        exec('later', 'touch ~/later'),
+      ],
+      events: { preStart: ['early'], postStart: ['install', 'fail', 'later'] },
     },
   })
   t.match(await rig.reaches('broken', 'CloneFailed'), {
     phase: 'Running',
-    problems: [
-      { reason: 'CloneFailed', message: /could not fetch missing/, output: /not found/ },
-      { reason: 'PostStartFailed', message: 'the command fail failed: exit code 3', output: 'the last words' },
-    ],
+    problems: [{ reason: 'CloneFailed', message: /could not fetch missing.*are skipped/, output: /not found/ }],
   })
   await rig.cluster.kubectl('wait', '-n', rig.namespace, 'pod/broken', '--for=condition=Ready', '--timeout=120s')
-  t.match((await rig.leasehold(['logs', 'broken'])).stdout, 'the last words', "the log survives the agent's report")
-  t.equal(await rig.ssh('broken', 'whoami; ls ~/later 2>/dev/null; cat /projects/lib/lib.txt'), 'user\nlibrary')
+  t.match((await rig.leasehold(['logs', 'broken'])).stdout, 'not found', "the log survives the agent's report")
+  t.equal(await rig.ssh('broken', 'whoami; ls -A /projects/missing; cat /projects/lib/lib.txt'), 'user\nlibrary')
   await rig.ssh('broken', 'cd /projects/lib && echo mine >lib.txt && git commit -qam Mine && git push -q')
   t.equal(git(join(rig.gitFolder, 'team/lib.git'), 'log', '-1', '--format=%s'), 'Mine', 'an image with no Git can push')
 
@@ -38,6 +41,10 @@ async function failuresLeaveItUsable(t: Test, rig: Rig) {
   const restart = await rig.leasehold(['restart', 'broken'])
   t.match(restart.stderr, 'the last words', 'the command shows the last lines')
   t.equal(await rig.ssh('broken', 'cat /projects/lib/lib.txt /projects/missing/found.txt'), 'unsaved\nfound')
+  t.match((await rig.reaches('broken', 'PostStartFailed')).problems, [
+    { message: 'the command fail failed: exit code 3', output: 'the last words' },
+  ])
+  t.equal(await rig.ssh('broken', 'ls ~/later 2>/dev/null; ls /projects/missing'), 'build.log\nearly.log\nfound.txt')
 }
 
 async function commandsAndEvents(t: Test, rig: Rig) {
@@ -183,8 +190,14 @@ async function fullDisk(t: Test, rig: Rig) {
   await rig.cluster.run(['mount', '-t', 'tmpfs', '-o', 'size=80m', 'tmpfs', await rig.addVolume('full')])
   await rig.cluster.apply(workspaceOf('full', { editor: 'ssh', devfile: { components: [bare()] } }, rig.namespace))
   await rig.reaches('full')
+  const copyEditor = '/leasehold/tools/bin/copy-editor'
+  await rig.ssh('full', `mkdir ~/editor && echo old >~/editor/file && ${copyEditor} ~/editor`)
+  await rig.ssh('full', 'echo older >/leasehold/tools/version')
   t.match(await rig.ssh('full', 'head -c 99000000 /dev/zero 2>&1 >/projects/filler; true'), /No space left|I\/O error/)
   for (const action of ['stop', 'start']) t.match(await rig.leasehold([action, 'full']), { code: 0 })
+  t.match(await rig.leasehold(['restart', 'full']), { code: 0 }, 'even when it must copy afresh')
+  const kept = `${copyEditor} /leasehold/tools; cat /leasehold/editor/file /leasehold/tools/version`
+  t.equal(await rig.ssh('full', `${kept}; grep -c -m 1 BEGIN $SSL_CERT_FILE`), 'old\nolder\n1', 'the old copies stay')
   t.equal(await rig.ssh('full', 'rm /projects/filler && echo freed'), 'freed')
 }
 

@@ -4,6 +4,7 @@ import { needs } from '../support/programs.ts'
 import { workspaceImagesMissing } from '../support/workspace-images.ts'
 import { installWithWorkspaces, startRig } from '../support/workspace-rig.ts'
 import { journey, withoutGlibc } from './workspace-journey.ts'
+import { acrossStarts } from './workspace-starts.ts'
 import { podBehaviour } from './workspace-pod.ts'
 
 const skip = localClusterMissing() || workspaceImagesMissing() || needs('git', 'ssh', 'openssl').skip
@@ -15,4 +16,5 @@ t.test('workspaces on a real node', { skip, timeout: 1_700_000 }, async (t) => {
   await t.test('from a Git URL to a pushed commit', needs('chromium'), (t) => journey(t, rig))
   await t.test('the editor works in an image without glibc', needs('chromium'), (t) => withoutGlibc(t, rig))
   await podBehaviour(t, rig)
+  await acrossStarts(t, rig)
 })

@@ -1,5 +1,6 @@
 import type { FieldPath } from 'leasehold/sdk'
-import { type Command, SESSION_ENV, shellExpand } from '../layout.ts'
+import { type Command, type ExecCommand, SESSION_ENV, shellExpand } from '../layout.ts'
+import { PROJECTS_VOLUME } from './components.ts'
 import { invalid, onceEach, typeOf } from './faults.ts'
 import { ATTRIBUTES, type Component, type Devfile, type DevfileCommand } from './schema.ts'
 
@@ -54,6 +55,17 @@ export class Commands {
     }
     for (const { command, at } of this.#given.values()) {
       if (this.#leavesOf(command.id, at).every(({ exec }) => exec)) this.runnable.set(command.id, compiled(command))
+    }
+    this.#settleOnce(components)
+  }
+
+  /** The agent tells a `once` command by its scripts, so they name their image. Ephemeral projects are new each time. */
+  #settleOnce(components: Map<string, Component>): void {
+    const once = [...this.runnable.values()].filter((command) => command.once)
+    if (components.get(PROJECTS_VOLUME)?.volume?.ephemeral) for (const command of once) command.once = undefined
+    for (const { id } of new Set(once.flatMap((command) => this.#leavesOf(command.id, [])))) {
+      const leaf = this.runnable.get(id) as ExecCommand
+      leaf.script = `# ${components.get(leaf.container)?.container?.image}\n${leaf.script}`
     }
   }
 

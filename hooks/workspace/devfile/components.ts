@@ -89,6 +89,16 @@ export function isServer({ container }: ContainerComponent): boolean {
   return SERVER_IMAGE.test(container.image)
 }
 
+const TOOLCHAIN_IMAGE =
+  /(^|\/)(maven|gradle|openjdk|eclipse-temurin|amazoncorretto|node|python|golang|rust|ruby|composer|dotnet\/sdk)([:@][^/]*)?$/
+
+/** Whether a container that commands run in is there for its tools, and not for a program of its own. */
+export function holdsTools(component: ContainerComponent): boolean {
+  const { image, command, args, endpoints } = component.container
+  if (TOOLCHAIN_IMAGE.test(image)) return true
+  return mountsSources(component) && !isServer(component) && !command?.length && !args?.length && !endpoints?.length
+}
+
 /** The container that people work in. */
 export function mainOf(containers: PlacedContainer[]): PlacedContainer | undefined {
   const marked = containers.find(
