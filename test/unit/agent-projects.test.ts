@@ -1,5 +1,15 @@
 import { once } from 'node:events'
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
@@ -9,7 +19,7 @@ import { fetchProjects } from '../../src/agent/projects.ts'
 import { commit, git, PLAIN_GIT, repository } from '../support/git-repositories.ts'
 import { needs } from '../support/programs.ts'
 
-Object.assign(process.env, PLAIN_GIT, { no_proxy: '127.0.0.1' })
+Object.assign(process.env, PLAIN_GIT, { no_proxy: '127.0.0.1', GIT_ALLOW_PROTOCOL: 'file' })
 // The agent's log would drown the test's own.
 t.capture(process.stderr, 'write')
 const folder = t.testdir()
@@ -17,15 +27,20 @@ let roots = 0
 
 async function fetched(...projects: Partial<Project>[]) {
   const root = join(folder, `root-${roots++}`)
-  mkdirSync(root)
+  const state = `${root}-state`
+  for (const path of [root, state]) mkdirSync(path)
+  const flag = join(state, 'unfetched')
   const again = () =>
     fetchProjects(
       projects.map((project) => ({ path: 'app', ...project })),
       root,
+      state,
+      flag,
     )
   return {
     problems: await again(),
     again,
+    flag,
     root,
     app: join(root, 'app'),
     read: (file: string) => readFileSync(join(root, file), 'utf8'),
@@ -87,6 +102,39 @@ t.test('Git projects', needs('git'), async (t) => {
     const { ino } = statSync(app)
     git(origin, 'branch', 'later')
     t.same([await again(), read('app/web/index.html'), statSync(app).ino], [[], 'web', ino])
+  })
+
+  await t.test('files in the way of a failed clone are reported at every start', async (t) => {
+    const { app, again, read, flag } = await fetched({ remotes, revision: 'soon' }, { remotes, path: 'app/lib' })
+    t.same([existsSync(flag), readdirSync(app)], [true, []], 'a project inside it waits too')
+    writeFileSync(join(app, 'build.log'), 'mine')
+    git(origin, 'branch', 'soon')
+    for (const _ of [1, 2]) t.match(await again(), [{ reason: 'CloneFailed', message: /holds other files.*skipped/ }])
+    t.equal(read('app/build.log'), 'mine')
+    for (const file of [join(app, 'build.log'), flag]) rmSync(file)
+    t.same([await again(), read('app/version'), read('app/lib/version'), existsSync(flag)], [[], '2', '2', false])
+  })
+
+  await t.test('a clone made by hand ends the reports', async (t) => {
+    const { app, again } = await fetched({ remotes, revision: 'never' })
+    git(app, 'clone', origin, '.')
+    t.same(await again(), [])
+  })
+
+  await t.test('a failed submodule is reported until it arrives', async (t) => {
+    const outer = repository(join(folder, 'outer'))
+    const inner = repository(join(folder, 'inner'), { 'inner.txt': 'inner' })
+    git(outer, 'submodule', 'add', inner, 'late')
+    git(outer, 'submodule', 'add', origin, 'sound')
+    commit(outer, { 'docs/a.md': 'docs' })
+    renameSync(inner, `${inner}-away`)
+    const { problems, app, again, read, flag } = await fetched({ remotes: [['origin', outer]] })
+    for (const reported of [problems, await again()]) t.match(reported, [{ reason: 'SubmoduleFailed', output: /late/ }])
+    t.notOk(existsSync(flag), 'commands still run')
+    t.same((await fetched({ remotes: [['origin', outer]], subDir: 'docs' })).problems, [], 'unless it is not wanted')
+    writeFileSync(join(app, 'sound/version'), 'mine')
+    renameSync(`${inner}-away`, inner)
+    t.same([await again(), read('app/late/inner.txt'), read('app/sound/version')], [[], 'inner', 'mine'])
   })
 
   await t.test('an address is never an option', async (t) => {

@@ -12,8 +12,13 @@ const childrenOf = (name: string, devfile: object): any[] =>
   render(hook, workspaceOf(name, { devfile }), { now: NOW }).children
 
 t.test('changing the storage type shows the same files', async (t) => {
-  const mounts = (type: string) => rendered({ attributes: { [STORAGE_TYPE]: type } }).main.volumeMounts
-  for (const type of ['per-workspace', 'ephemeral']) t.same(mounts(type), mounts('per-user'))
+  for (const type of ['per-user', 'per-workspace', 'ephemeral']) {
+    const { main, pod, status } = rendered({ attributes: { [STORAGE_TYPE]: type } })
+    const { name, subPath } = main.volumeMounts.find(({ mountPath }: any) => mountPath === '/projects')
+    const { persistentVolumeClaim } = pod.spec.volumes.find((volume: any) => volume.name === name)
+    t.same([persistentVolumeClaim, subPath], [{ claimName: 'app-data' }, 'projects'], type)
+    t.equal(/storage-type is ignored/.test(status.warnings), type === 'ephemeral')
+  }
   const it = running({})
   it.class = classOf('default', { storage: { storageClassName: 'other', size: '1Gi' } })
   t.same(it.sync().claim.spec, it.claim.spec)
