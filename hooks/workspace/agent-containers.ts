@@ -56,7 +56,9 @@ function homeFolder(plan: Plan): string {
 function foldersOf(plan: Plan): string[] {
   const volumes = [...plan.volumes].filter(([name, { ephemeral }]) => name !== PROJECTS_VOLUME && !ephemeral)
   const { home } = plan.user
-  const inHome = mountsOf(plan, plan.main, false).filter(({ mountPath }) => mountPath.startsWith(`${home}/`))
+  const inHome = [...plan.workedIn]
+    .flatMap((component) => mountsOf(plan, component, false))
+    .filter(({ mountPath }) => mountPath.startsWith(`${home}/`))
   const folder = homeFolder(plan)
   return [
     ...volumes.map(([name]) => `${CLAIM.volumes}/${name}`),
