@@ -4,8 +4,8 @@ import { needs } from '../support/programs.ts'
 import { workspaceImagesMissing } from '../support/workspace-images.ts'
 import { installWithWorkspaces, startRig } from '../support/workspace-rig.ts'
 import { journey, withoutGlibc } from './workspace-journey.ts'
-import { acrossStarts } from './workspace-starts.ts'
 import { podBehaviour } from './workspace-pod.ts'
+import { acrossStarts } from './workspace-starts.ts'
 
 const skip = localClusterMissing() || workspaceImagesMissing() || needs('git', 'ssh', 'openssl').skip
 

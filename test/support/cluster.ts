@@ -208,7 +208,12 @@ export async function startCluster(options: ClusterOptions = {}) {
         await until('a sync', async () => (await cluster.syncCount(hook.name)) > syncs)
       }
       await cluster.quiet(500)
-      return cluster.controllerWrites().slice(before)
+      // Another test's parent may still be retrying a refused child, and reporting that in events.
+      const isRetry = ({ code, uri }) => uri.includes('/events') || (code >= 400 && !uri.includes(ref.name))
+      return cluster
+        .controllerWrites()
+        .slice(before)
+        .filter((write) => !isRetry(write))
     },
   }
   return cluster

@@ -49,7 +49,7 @@ export async function serveForTest(t: any, options: Partial<ServerOptions> = {})
   const logs: any[] = []
   const log = createLogger('debug', { write: (line) => logs.push(JSON.parse(line)) })
   // A busy machine must not make it shed.
-  const defaults = { host: '127.0.0.1', port: 0, hooks: [toyHook], now: () => NOW, reloadMs: 20, maxDelayMs: 600_000 }
+  const defaults = { host: '127.0.0.1', port: 0, hooks: [toyHook], now: () => NOW, reloadMs: 20, maxDelayMs: 0 }
   const server = await startServer({ ...defaults, log, ...options })
   const callers: Caller[] = []
   const call = (tls?: SecureClientSessionOptions) => callers[callers.push(new Caller(server.origin, tls)) - 1] as Caller
