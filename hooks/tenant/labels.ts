@@ -7,6 +7,8 @@ export const TIER_LABEL = 'leasehold.dev/tier'
 export const FROZEN_LABEL = 'leasehold.dev/frozen'
 /** Present while any rule only warns, so that the warning policies cost other namespaces nothing. */
 export const WARNS_LABEL = 'leasehold.dev/warns'
+/** Present while no rule can refuse an ordinary pod, so that the policy can pass one at a glance. */
+export const ORDINARY_PODS_LABEL = 'leasehold.dev/ordinary-pods'
 /** On a binding: the member role that it grants. */
 export const ROLE_LABEL = 'leasehold.dev/role'
 

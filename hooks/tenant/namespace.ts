@@ -1,6 +1,7 @@
 import { build, merged, Namespace } from 'leasehold/sdk'
 import type { Tier } from '../tier/index.ts'
-import { TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from './labels.ts'
+import { ORDINARY_PODS_LABEL, TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from './labels.ts'
+import { admitsOrdinaryPods } from './policies/ordinary-pods.ts'
 
 type Strings = Record<string, string>
 
@@ -21,6 +22,7 @@ export function namespace(inputs: NamespaceInputs): Namespace {
   const labels = merged(...inputs.labels)
   const annotations = merged(...inputs.annotations)
   labels[TIER_LABEL] = tier.metadata.name
+  if (admitsOrdinaryPods(tier.spec.rules)) labels[ORDINARY_PODS_LABEL] = 'true'
   // Enforcement looks only at pods. Warnings also reach whoever applies a Deployment.
   labels['pod-security.kubernetes.io/warn'] = podSecurity
   if (audited || warn.includes('podSecurity')) labels['pod-security.kubernetes.io/audit'] = podSecurity

@@ -6,7 +6,7 @@ import { tenantHook } from '../../hooks/tenant/index.ts'
 import { DEFAULT_HOOK_URL } from '../../src/manifests/composite-controller.ts'
 import { manifestObjects } from '../../src/manifests/files.ts'
 import { applyAll, install } from '../support/cluster.ts'
-import { CONTROL_PLANE, startControlPlane } from '../support/control-plane.ts'
+import { CONTROL_PLANE, type ControlPlane, startControlPlane } from '../support/control-plane.ts'
 import { needs, until } from '../support/programs.ts'
 import { container, create, OWNER, pod, tenant, tier, tryCreate } from '../support/tenants.ts'
 
@@ -15,7 +15,7 @@ import { container, create, OWNER, pod, tenant, tier, tryCreate } from '../suppo
 const MOST_ADDED = 0.25
 const { values: flags } = parseArgs({
   strict: false,
-  options: { rounds: { type: 'string', default: '7' }, pods: { type: 'string', default: '100' } },
+  options: { rounds: { type: 'string', default: '6' }, pods: { type: 'string', default: '300' } },
 })
 
 const quota = { pods: '1M', cpu: '1M', memory: '1Pi', 'limits.memory': '1Pi', 'ephemeral-storage': '1Pi' }
@@ -43,70 +43,74 @@ function typicalPod(namespace: string) {
   return pod(namespace, spec, {}, { name: undefined, generateName: 'web-', labels: { app: 'web' } })
 }
 
-if (needs(...CONTROL_PLANE).skip) process.exit()
-// An audit log would add to both sides, and so flatter the ratio.
-const plane = await startControlPlane({ users: { [OWNER]: [] }, apiServerFlags: ['--audit-log-path='] })
-const member = plane.clientOf(OWNER)
 const objects = manifestObjects(hooks, DEFAULT_HOOK_URL)
 const bindings = objects.filter(({ kind }) => kind === ValidatingAdmissionPolicyBinding.kind)
-await install(plane, objects)
-for (const [name, related] of Object.entries(TIERS)) {
-  await applyAll(
-    plane,
-    render(tenantHook, tenant(name.concat('-tier'), { tier: name }), { now: new Date(), related: [related] }).children,
-  )
-}
 
-async function switchPolicies(on: boolean) {
+async function startSide() {
+  // An audit log would add to both sides, and so flatter the ratio.
+  const plane = await startControlPlane({ users: { [OWNER]: [] }, apiServerFlags: ['--audit-log-path='] })
+  await install(plane, objects)
+  for (const [name, related] of Object.entries(TIERS)) {
+    const parent = tenant(`${name}-tier`, { tier: name })
+    await applyAll(plane, render(tenantHook, parent, { now: new Date(), related: [related] }).children)
+  }
+  return { plane, member: plane.clientOf(OWNER) }
+}
+type Side = Awaited<ReturnType<typeof startSide>>
+
+async function switchPolicies({ plane, member }: Side, on: boolean) {
   if (on) await applyAll(plane, bindings)
   else for (const { metadata } of bindings) await plane.client.delete(ValidatingAdmissionPolicyBinding, metadata)
-  // The last binding to change is one that this pod breaks.
-  const marked = pod('default-tier', {}, {}, { labels: { 'controller-uid': 'x' } })
-  await until('the switch', async () => (on ? /is reserved/ : /^admitted$/).test(await tryCreate(member, marked)))
-}
-
-async function secondsSpent(): Promise<number> {
-  const metrics = await text(await plane.client.stream({ path: '/metrics' }))
-  return Number(
-    /^apiserver_request_duration_seconds_sum\{.*dry_run="",.*resource="pods",.*subresource="",verb="POST".*\} (.*)/m.exec(
-      metrics,
-    )?.[1] ?? 0,
+  // The binding that this pod breaks changes after the tenants'.
+  const marked = pod('default-tier', {}, {}, { labels: { 'leasehold.dev/workspace': 'x' } })
+  await until('the switch', async () =>
+    (on ? /only administrators/ : /^admitted$/).test(await tryCreate(member, marked)),
   )
 }
 
-async function millisecondsPerPod(namespace: string): Promise<number> {
-  for (let warmUp = 0; warmUp < 10; warmUp++) await create(member, typicalPod(namespace))
-  const before = await secondsSpent()
-  for (let count = 0; count < Number(flags.pods); count++) await create(member, typicalPod(namespace))
-  return (((await secondsSpent()) - before) * 1000) / Number(flags.pods)
+async function secondsSpent(plane: ControlPlane): Promise<number> {
+  const metrics = await text(await plane.client.stream({ path: '/metrics' }))
+  const sum =
+    /^apiserver_request_duration_seconds_sum\{.*dry_run="",.*resource="pods",.*subresource="",verb="POST".*\} (.*)/m
+  return Number(sum.exec(metrics)?.[1] ?? 0)
 }
 
-const times = Object.keys(TIERS).map((name) => ({ name, off: [] as number[], on: [] as number[] }))
-for (let round = 0; round < Number(flags.rounds); round++) {
-  // Who goes first alternates, so that drift favours neither.
-  for (const side of round % 2 ? (['on', 'off'] as const) : (['off', 'on'] as const)) {
-    await switchPolicies(side === 'on')
-    for (const time of times) time[side].push(await millisecondsPerPod(`${time.name}-tier`))
+/** The sides take turns pod by pod, so that whatever else the machine does falls on both. */
+async function millisecondsPerPod(sides: Side[], namespace: string): Promise<number[]> {
+  const make = async (pods: number) => {
+    for (let count = 0; count < pods; count++)
+      for (const { member } of sides) await create(member, typicalPod(namespace))
+    return Promise.all(sides.map(({ plane }) => secondsSpent(plane)))
+  }
+  const [before, after] = [await make(20), await make(Number(flags.pods))]
+  return after.map((seconds, index) => ((seconds - (before[index] as number)) * 1000) / Number(flags.pods))
+}
+
+if (needs(...CONTROL_PLANE).skip) process.exit()
+const sides = await Promise.all([startSide(), startSide()])
+const totals = Object.keys(TIERS).map((name) => ({ name, off: 0, on: 0, added: [] as number[] }))
+const rounds = Number(flags.rounds)
+for (let round = 0; round < rounds; round++) {
+  // They swap roles, so that neither API server's luck counts.
+  await Promise.all(sides.reverse().map((side, index) => switchPolicies(side, index === 0)))
+  for (const total of totals) {
+    const [on = 0, off = 0] = await millisecondsPerPod(sides, `${total.name}-tier`)
+    total.on += on
+    total.off += off
+    total.added.push(on / off - 1)
   }
 }
-await plane.stop()
+await Promise.all(sides.map(({ plane }) => plane.stop()))
 
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] as number
 const percent = (ratio: number) => `${Math.round(ratio * 100)}%`
-const rows = times.map(({ name, on, off }) => ({
-  name,
-  on,
-  off,
-  added: on.map((time, round) => time / (off[round] as number) - 1),
-}))
 console.table(
-  rows.map(({ name, on, off, added }) => ({
+  totals.map(({ name, on, off, added }) => ({
     Tier: name,
-    'ms without': Number(median(off).toFixed(2)),
-    'ms with': Number(median(on).toFixed(2)),
-    added: percent(median(added)),
-    range: `${percent(Math.min(...added))} to ${percent(Math.max(...added))}`,
+    'ms without': Number((off / rounds).toFixed(2)),
+    'ms with': Number((on / rounds).toFixed(2)),
+    added: percent(on / off - 1),
+    rounds: `${percent(Math.min(...added))} to ${percent(Math.max(...added))}`,
   })),
 )
-const missed = rows.filter(({ added }) => median(added) > MOST_ADDED).map(({ name }) => name)
+const missed = totals.filter(({ on, off }) => on / off - 1 > MOST_ADDED).map(({ name }) => name)
 console.log(`target (at most ${percent(MOST_ADDED)}): ${missed.length > 0 ? `MISSED by ${missed.join(', ')}` : 'met'}`)

@@ -271,9 +271,10 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
     tier('trial', { ...common, quota: openQuota, rules: STRICT, warn: RULE_NAMES }),
     tier('demanding-trial', { ...common, rules: DEMANDING, warn: RULE_NAMES }),
     tier('partial', { ...common, rules: STRICT, warn: ['registries'] }),
+    tier('lenient', { ...common, rules: { ...STRICT, registries: ['*'], forbiddenLabels: [] } }),
     tier('vanishing', { ...common, rules: STRICT }),
   )
-  const names = ['strict', 'demanding', 'trial', 'demanding-trial', 'partial', 'vanishing']
+  const names = ['strict', 'demanding', 'trial', 'demanding-trial', 'partial', 'vanishing', 'lenient']
   await Promise.all(
     names.map((name) =>
       readyTenant(cluster, tenant(name, { tier: name, namespaces: [{ name }, { name: `${name}-ci` }] })),
@@ -298,6 +299,8 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
   for (const [name, cases] of [
     ['strict', CASES],
     ['vanishing', CASES],
+    // This one passes ordinary pods at a glance, and must still refuse the others.
+    ['lenient', CASES.filter(([rule]) => rule !== 'registries' && rule !== 'forbiddenLabels')],
     ['demanding', DEMANDING_CASES],
   ] as const) {
     await t.test(`Tier ${name} refuses`, async (t) => {

@@ -211,6 +211,23 @@ t.test('bindings stay few, and small enough for a call', async (t) => {
   ])
 })
 
+t.test('ordinary pods skip the rules only where none could refuse them', async (t) => {
+  const skips = (rules: object) =>
+    'leasehold.dev/ordinary-pods' in find(rendered({}, { rules }).children, 'Namespace').metadata.labels
+  const demanding = [
+    { registries: ['example.com'] },
+    { pullPolicies: ['Always'] },
+    { pullPolicies: ['IfNotPresent'] },
+    { priorityClasses: ['low'], requirePriorityClass: true },
+    { runtimeClasses: ['vm'], requireRuntimeClass: true },
+    { requireUserNamespaces: true },
+    { nodeSelector: { pool: 'a' } },
+    { requiredLabels: ['a'] },
+    { forbiddenLabels: ['a'] },
+  ]
+  t.same([{}, ...demanding].filter(skips), [{}])
+})
+
 t.test('Pod Security is enforced, unless audited or set to warn', async (t) => {
   const modes = (spec, tierSpec?) =>
     Object.entries(find(rendered(spec, tierSpec).children, 'Namespace').metadata.labels)

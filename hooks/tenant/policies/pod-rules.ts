@@ -42,11 +42,12 @@ const LONGEST_POD_TOKEN_SECONDS = 86_400
 
 const hasLabelKey = (pod: string) => `key in ${pod}.metadata.?labels.orValue({})`
 
-export const POD_VARIABLES = {
-  containers: containers(OBJECT),
-  // Most pods have only such volumes, and tokens no longer than the one that Kubernetes mounts.
-  usualVolumes: `!has(object.spec.volumes) || object.spec.volumes.all(v, has(v.projected) ? v.projected.sources.all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.expirationSeconds <= ${LONGEST_POD_TOKEN_SECONDS}) : has(v.configMap) || has(v.secret) || has(v.emptyDir) || has(v.persistentVolumeClaim))`,
-}
+/** Most pods have only such volumes, and tokens no longer than the one that Kubernetes mounts. */
+export const HAS_USUAL_VOLUMES = `!has(object.spec.volumes) || object.spec.volumes.all(v, has(v.projected) ? v.projected.sources.all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.expirationSeconds <= ${LONGEST_POD_TOKEN_SECONDS}) : has(v.configMap) || has(v.secret) || has(v.emptyDir) || has(v.persistentVolumeClaim))`
+export const HAS_USUAL_TOLERATIONS = `has(object.spec.tolerations) && object.spec.tolerations.all(t, has(t.key) && t.key in [${ALWAYS_TOLERATED}])`
+export const PLAIN_RESOURCES = "['cpu', 'memory', 'ephemeral-storage']"
+
+export const POD_VARIABLES = { containers: containers(OBJECT), usualVolumes: HAS_USUAL_VOLUMES }
 
 function className(name: 'priorityClasses' | 'runtimeClasses', field: string): Rule {
   const rule = valueRule({
@@ -106,7 +107,7 @@ export const POD_RULES: Rule[] = [
     atCreation('nodeName', `${ruleText('nodeName')} == '*'`, 'pods may not set nodeName; use a nodeSelector'),
   ),
   unless(
-    `has(object.spec.tolerations) && object.spec.tolerations.all(t, has(t.key) && t.key in [${ALWAYS_TOLERATED}])`,
+    HAS_USUAL_TOLERATIONS,
     valueRule({
       name: 'tolerations',
       resources,
@@ -119,7 +120,7 @@ export const POD_RULES: Rule[] = [
   // A device must always be in limits, and the API server copies it to requests.
   atCreation(
     'devices',
-    `variables.containers.all(c, !has(c.resources.limits) || c.resources.limits.all(r, r in ['cpu', 'memory', 'ephemeral-storage'] || r in ${ruleList('devices')} || c.resources.limits[r] == '0'))`,
+    `variables.containers.all(c, !has(c.resources.limits) || c.resources.limits.all(r, r in ${PLAIN_RESOURCES} || r in ${ruleList('devices')} || c.resources.limits[r] == '0'))`,
     'pods may ask only for devices that are in the budget',
     false,
   ),

@@ -1,6 +1,7 @@
 import { type AdmissionPolicy, celAnnotation, celLabel, celString, hasLabel, type ResourceMatch } from 'leasehold/sdk'
-import { TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from '../labels.ts'
+import { ORDINARY_PODS_LABEL, TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from '../labels.ts'
 import { OBJECT_RULES, RESOURCES_BY_GROUP } from './object-rules.ts'
+import { IS_ORDINARY_POD } from './ordinary-pods.ts'
 import { POD_RULES, POD_VARIABLES } from './pod-rules.ts'
 import { type Rule, ruleText } from './rule.ts'
 
@@ -23,7 +24,12 @@ function message({ name, allows, isSwitch }: Rule): string {
  * The rules for some resources as two policies, since an action belongs to a whole policy: one refuses, and one warns
  * about the rules that a namespace lists as warnings.
  */
-function policiesFor(name: string, match: ResourceMatch[], rules: Rule[], variables = {}): AdmissionPolicy[] {
+function policiesFor(
+  name: string,
+  match: ResourceMatch[],
+  rules: Rule[],
+  variables = {},
+): [AdmissionPolicy, AdmissionPolicy] {
   const matched = match.flatMap(({ resources }) => resources)
   const validations = (excused: (warned: string) => string) =>
     rules.map((rule) => {
@@ -49,14 +55,32 @@ function writesOf(group: string, resources: string[]): ResourceMatch {
   return { apiGroups: [group], resources, operations: ['CREATE', 'UPDATE'] }
 }
 
-/** Pods have a policy to themselves: each policy that matches a request converts its object several times. */
+const [pods, podWarnings] = policiesFor(
+  'leasehold-tenant-pods',
+  [writesOf('', ['pods', 'pods/ephemeralcontainers'])],
+  POD_RULES,
+  POD_VARIABLES,
+)
+
+function whereOrdinaryPods(operator: 'Exists' | 'DoesNotExist') {
+  return {
+    matchExpressions: [
+      { key: TIER_LABEL, operator: 'Exists' },
+      { key: ORDINARY_PODS_LABEL, operator },
+    ],
+  }
+}
+
+/** Each pod meets one policy only: each policy that matches a request converts its object several times. */
 export const tierRulePolicies: AdmissionPolicy[] = [
-  ...policiesFor(
-    'leasehold-tenant-pods',
-    [writesOf('', ['pods', 'pods/ephemeralcontainers'])],
-    POD_RULES,
-    POD_VARIABLES,
-  ),
+  { ...pods, namespaceSelector: whereOrdinaryPods('DoesNotExist') },
+  {
+    ...pods,
+    name: 'leasehold-tenant-unusual-pods',
+    namespaceSelector: whereOrdinaryPods('Exists'),
+    when: `!(${IS_ORDINARY_POD})`,
+  },
+  podWarnings,
   ...policiesFor(
     'leasehold-tenant-objects',
     Object.entries(RESOURCES_BY_GROUP).map(([group, resources]) => writesOf(group, resources)),
