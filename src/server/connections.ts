@@ -1,5 +1,6 @@
 import type { Http2SecureServer, ServerHttp2Session } from 'node:http2'
 import type { Socket } from 'node:net'
+import { MIB } from './limits.ts'
 
 /** The open connections of a server. Before Node 24, closing a server leaves its HTTP/2 sessions open for ever. */
 export class Connections {
@@ -10,6 +11,8 @@ export class Connections {
   constructor(server: Http2SecureServer) {
     this.#server = server
     server.on('session', (session) => {
+      // At the default of 64 KiB, concurrent bodies arrive in slices, and outlive the young heap while they wait.
+      session.setLocalWindowSize(4 * MIB)
       this.#sessions.add(session)
       session.once('close', () => this.#sessions.delete(session))
     })

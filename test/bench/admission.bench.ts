@@ -48,7 +48,11 @@ const bindings = objects.filter(({ kind }) => kind === ValidatingAdmissionPolicy
 
 async function startSide() {
   // An audit log would add to both sides, and so flatter the ratio.
-  const plane = await startControlPlane({ users: { [OWNER]: [] }, apiServerFlags: ['--audit-log-path='] })
+  const plane = await startControlPlane({
+    users: { [OWNER]: [] },
+    apiServerFlags: ['--audit-log-path='],
+    fsync: flags.fsync === true,
+  })
   await install(plane, objects)
   for (const [name, related] of Object.entries(TIERS)) {
     const parent = tenant(`${name}-tier`, { tier: name })

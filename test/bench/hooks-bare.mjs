@@ -13,6 +13,7 @@ const app = fastify({
   onProtoPoisoning: 'ignore',
   onConstructorPoisoning: 'ignore',
 })
+app.server.on('session', (session) => session.setLocalWindowSize(4 * 2 ** 20))
 for (const [index, text] of JSON.parse(answers).entries()) {
   const constant = JSON.parse(text)
   app.post(`/${index}`, (_request, reply) => {

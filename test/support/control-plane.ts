@@ -12,6 +12,8 @@ export interface ControlPlaneOptions {
   /** People who get a kubeconfig of their own, with their groups. Anyone else can be impersonated. */
   users?: Record<string, string[]>
   apiServerFlags?: string[]
+  /** Have etcd wait for the disk, as it does in production. */
+  fsync?: boolean
 }
 
 const AUDIT_POLICY = {
@@ -25,7 +27,7 @@ const AUDIT_POLICY = {
 }
 
 /** Real etcd, API server and controller manager on loopback. Pods are stored but never run. */
-export async function startControlPlane({ users = {}, apiServerFlags = [] }: ControlPlaneOptions = {}) {
+export async function startControlPlane({ users = {}, apiServerFlags = [], fsync = false }: ControlPlaneOptions = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'leasehold-cluster-'))
   const path = (name: string) => join(folder, name)
   const write = (name: string, text: string) => {
@@ -73,7 +75,7 @@ export async function startControlPlane({ users = {}, apiServerFlags = [] }: Con
   const programs = [
     start('etcd', {
       'data-dir': path('etcd'),
-      'unsafe-no-fsync': true,
+      'unsafe-no-fsync': !fsync,
       'listen-client-urls': etcd,
       'advertise-client-urls': etcd,
       'listen-peer-urls': `http://127.0.0.1:${peerPort}`,
