@@ -27,6 +27,8 @@ FROM gcr.io/distroless/nodejs24-debian13:nonroot AS server
 COPY --from=build /src/package.json /app/
 COPY --from=build /src/dist /app/dist
 ENV NODE_ENV=production
+# Otherwise glibc keeps a pool of freed memory for each of V8's threads.
+ENV MALLOC_ARENA_MAX=1
 # By number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 EXPOSE 8443

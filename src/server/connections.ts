@@ -12,7 +12,7 @@ export class Connections {
     this.#server = server
     server.on('session', (session) => {
       // At the default of 64 KiB, concurrent bodies arrive in slices, and outlive the young heap while they wait.
-      session.setLocalWindowSize(4 * MIB)
+      session.setLocalWindowSize(MIB / 2)
       this.#sessions.add(session)
       session.once('close', () => this.#sessions.delete(session))
     })

@@ -13,7 +13,7 @@ const app = fastify({
   onProtoPoisoning: 'ignore',
   onConstructorPoisoning: 'ignore',
 })
-app.server.on('session', (session) => session.setLocalWindowSize(4 * 2 ** 20))
+app.server.on('session', (session) => session.setLocalWindowSize(2 ** 19))
 for (const [index, text] of JSON.parse(answers).entries()) {
   const constant = JSON.parse(text)
   app.post(`/${index}`, (_request, reply) => {

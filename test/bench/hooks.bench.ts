@@ -42,9 +42,14 @@ function shippedFlags(): string[] {
   return JSON.parse(entrypoints.at(-1) as string).slice(1, -1)
 }
 
-async function start(name: string, args: string[]) {
+function shippedEnvironment(): object {
+  const settings = readFileSync(join(ROOT, 'Dockerfile'), 'utf8').match(/(?<=^ENV ).*/gm) ?? []
+  return Object.fromEntries(settings.map((setting) => setting.split('=')))
+}
+
+async function start(name: string, args: string[], env: object = {}) {
   const log = join(scratch, `${name}.log`)
-  const server = daemon(process.execPath, args, log)
+  const server = daemon(process.execPath, args, log, env)
   const origin = await until(name, () => readFileSync(log, 'utf8').match(/https:[^"]+/)?.[0])
   // Where there is no /proc, these figures are NaN.
   const proc = (file: string) =>
@@ -64,7 +69,7 @@ const folder = await requestsFolder()
 const { cert, key } = await selfSigned()
 const tls = [write('tls.crt', cert), write('tls.key', key)] as const
 const serve = [CLI, 'serve', '--port', '0', '--tls-cert', tls[0], '--tls-key', tls[1], '--health-port', '0']
-const real = await start('real', [...shippedFlags(), ...serve])
+const real = await start('real', [...shippedFlags(), ...serve], shippedEnvironment())
 
 const caller = new Caller(real.origin)
 const cases = []
