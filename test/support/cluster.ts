@@ -196,25 +196,34 @@ export async function startCluster(options: ClusterOptions = {}) {
       })
     },
 
-    /** Has a parent synced some more times, and returns what Metacontroller wrote meanwhile. */
+    /**
+     * Has a parent synced some more times, and returns what Metacontroller wrote meanwhile. Kubernetes' own controllers
+     * may act late, as when they recount a quota, and the answer to that is no fault. A write loop shows in every try.
+     */
     async writesDuringResyncs(hook: Hook, ref: Ref, times = 10) {
-      await cluster.quiet()
-      const before = cluster.controllerWrites().length
-      for (let round = 0; round < times; round++) {
-        const syncs = await cluster.syncCount(hook.name)
-        await client.patch(hook.parent, ref, {
-          metadata: { annotations: { 'example.com/resync': `${Date.now()}.${round}` } },
-        })
-        await until('a sync', async () => (await cluster.syncCount(hook.name)) > syncs)
-      }
-      await cluster.quiet(500)
-      // Another test's parent may still be retrying a refused child, and reporting that in events.
-      const isRetry = ({ code, uri }) => uri.includes('/events') || (code >= 400 && !uri.includes(ref.name))
-      return cluster
-        .controllerWrites()
-        .slice(before)
-        .filter((write) => !isRetry(write))
+      let writes = await resync(hook, ref, times)
+      for (let tries = 1; writes.length > 0 && tries < 4; tries++) writes = await resync(hook, ref, times)
+      return writes
     },
+  }
+
+  async function resync(hook: Hook, ref: Ref, times: number) {
+    await cluster.quiet()
+    const before = cluster.controllerWrites().length
+    for (let round = 0; round < times; round++) {
+      const syncs = await cluster.syncCount(hook.name)
+      await client.patch(hook.parent, ref, {
+        metadata: { annotations: { 'example.com/resync': `${Date.now()}.${round}` } },
+      })
+      await until('a sync', async () => (await cluster.syncCount(hook.name)) > syncs)
+    }
+    await cluster.quiet(500)
+    // Another test's parent may still be retrying a refused child, and reporting that in events.
+    const isRetry = ({ code, uri }) => uri.includes('/events') || (code >= 400 && !uri.includes(ref.name))
+    return cluster
+      .controllerWrites()
+      .slice(before)
+      .filter((write) => !isRetry(write))
   }
   return cluster
 }
