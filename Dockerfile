@@ -22,6 +22,19 @@ COPY --from=build /src/dist/agent.cjs /app/
 USER 1000:0
 ENTRYPOINT ["node", "--jitless", "--max-semi-space-size=1", "--v8-pool-size=1", "/app/agent.cjs"]
 
+# The gateway reads repositories, so it needs Git: docker build --target gateway. BusyBox copies a class's CA.
+FROM docker.io/library/node:24-bookworm-slim AS gateway
+RUN apt-get update \
+  && apt-get install -y --no-install-recommends busybox-static ca-certificates git openssh-client \
+  && rm -rf /var/lib/apt/lists/*
+COPY --from=build /src/package.json /app/
+COPY --from=build /src/dist /app/dist
+ENV NODE_ENV=production MALLOC_ARENA_MAX=1
+# ssh refuses a user that /etc/passwd lacks, and this one is the base image's.
+USER 1000:1000
+ENTRYPOINT ["node", "/app/dist/leasehold.js"]
+CMD ["gateway"]
+
 # The bundle needs no node_modules, and this image has no shell or package manager.
 FROM gcr.io/distroless/nodejs24-debian13:nonroot AS server
 COPY --from=build /src/package.json /app/

@@ -2,8 +2,9 @@ import { type Pod, Stall } from 'leasehold/sdk'
 import { Commands, shellArgv } from './devfile/commands.ts'
 import { readDevfile } from './devfile/read.ts'
 import { AGENT_CONFIG, AGENT_CONTAINER, type AgentConfig, EDITOR_PORT, TOOLS } from './layout.ts'
-import { ANNOTATIONS, parseRecord } from './lifecycle.ts'
+import { ANNOTATIONS } from './lifecycle.ts'
 import { MAIN_CONTAINER } from './pod.ts'
+import { configIn, variableIn } from './pod-config.ts'
 import type { Workspace } from './schema.ts'
 
 export interface Access {
@@ -19,15 +20,14 @@ export interface Access {
 }
 
 /** How to get into a pod. It is read from the pod, which may be older than its Workspace's spec. */
-export function accessOf({ metadata: { annotations = {} }, spec }: Pod): Access {
+export function accessOf(pod: Pod): Access {
+  const { annotations = {} } = pod.metadata
   const container = annotations[MAIN_CONTAINER] ?? ''
-  const variable = (of: string, name: string) =>
-    spec?.containers.find((candidate) => candidate.name === of)?.env?.find((entry) => entry.name === name)?.value
-  const config = parseRecord(variable(AGENT_CONTAINER, AGENT_CONFIG)) as AgentConfig | undefined
+  const config = configIn<AgentConfig>(pod, AGENT_CONTAINER, AGENT_CONFIG)
   return {
     container,
     user: annotations[ANNOTATIONS.passwd]?.split(':')[0] ?? 'root',
-    folder: variable(container, 'PROJECT_SOURCE') ?? '/',
+    folder: variableIn(pod, container, 'PROJECT_SOURCE') ?? '/',
     agent: config !== undefined,
     ...(config?.editor && { editor: { port: EDITOR_PORT, path: config.editor.urlPath } }),
   }

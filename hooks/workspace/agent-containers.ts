@@ -1,5 +1,5 @@
 import type { Container, VolumeMount } from 'kubernetes-types/core/v1.js'
-import { envList, keepsEntrypoint, RESTRICTED } from './containers.ts'
+import { envList, jsonValue, keepsEntrypoint, RESTRICTED } from './containers.ts'
 import { type PlacedContainer, PROJECTS_VOLUME } from './devfile/components.ts'
 import { invalid } from './devfile/faults.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
@@ -75,9 +75,8 @@ function configOf(plan: Plan): string {
   const postStart = unlessEmpty(plan.events.postStart)
   const sessionEnv = Object.entries(plan.attributes[ATTRIBUTES.sessionEnv] ?? {})
   const home = homeFolder(plan)
-  const reportBytes = Math.floor(
-    POD_MESSAGE_BYTES / (plan.containers.length + plan.events.preStart.length + MOST_OWN_CONTAINERS),
-  )
+  const own = MOST_OWN_CONTAINERS + (plan.class.gateway ? 1 : 0)
+  const reportBytes = Math.floor(POD_MESSAGE_BYTES / (plan.containers.length + plan.events.preStart.length + own))
   const config: AgentConfig = {
     main: plan.main.name,
     projects: unlessEmpty(plan.projects),
@@ -92,8 +91,7 @@ function configOf(plan: Plan): string {
     idle: idleConfig(plan),
     reportBytes: reportBytes < REPORT_BYTES ? reportBytes : undefined,
   }
-  // Kubernetes would read $(...) and $$ in a value as its own syntax.
-  const text = JSON.stringify(config).replaceAll('$', '\\u0024')
+  const text = jsonValue(config)
   if (Buffer.byteLength(text) <= LARGEST_CONFIG) return text
   throw invalid(`its commands, projects and settings come to more than ${LARGEST_CONFIG / 1024} KiB`, [])
 }

@@ -150,6 +150,21 @@ const ClassSpec = Type.Object({
       description: "VS Code's gallery settings, such as `serviceUrl` and `itemUrl`. Default: Open VSX.",
     }),
   ),
+  gateway: Type.Optional(
+    Type.Object(
+      {
+        publicKeys: Type.Array(
+          Type.String({ pattern: '^[A-Za-z0-9_-]{43}$', expected: 'an Ed25519 public key: 43 base64url characters' }),
+          {
+            minItems: 1,
+            maxItems: 4,
+            description: "The gateway's Ed25519 keys. A pod keeps those that it started with.",
+          },
+        ),
+      },
+      { description: 'Lets the gateway reach the editor and public endpoints. Without it, pods admit no gateway.' },
+    ),
+  ),
   timeouts: Type.Object(
     {
       startSeconds: seconds('How long a pod may take to become ready before the workspace shows as Failed.', 900),

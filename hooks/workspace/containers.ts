@@ -16,6 +16,9 @@ export function envList(variables: Record<string, string>): EnvVar[] {
   return Object.entries(variables).map(([name, value]) => (value === '' ? { name } : { name, value }))
 }
 
+/** Kubernetes would read $(...) and $$ in a variable's value as its own syntax. */
+export const jsonValue = (value: unknown) => JSON.stringify(value).replaceAll('$', '\\u0024')
+
 const envMap = (env: Env = []) => Object.fromEntries(env.map(({ name, value = '' }) => [name, String(value)]))
 
 /** The project variables come first, so that later values can refer to them as `$(PROJECT_SOURCE)`. */

@@ -1,5 +1,6 @@
 import { defineHook, PersistentVolumeClaim, Pod } from 'leasehold/sdk'
 import { WorkspaceClass } from './class.ts'
+import { OWNER_IS_FIXED, ownerPolicy } from './owner.ts'
 import { WorkspaceSpec, WorkspaceStatus } from './schema.ts'
 import { inPhase, onStall, sync } from './sync.ts'
 
@@ -13,12 +14,14 @@ export const workspaceHook = defineHook({
     'A development environment: one pod while it runs, and one volume claim that outlives both the pod and the Workspace.',
   spec: WorkspaceSpec,
   status: WorkspaceStatus,
+  rules: [OWNER_IS_FIXED],
   example: { editor: 'none', devfile: { components: [{ name: 'tools', container: { image: 'node:24' } }] } },
   columns: [
     { name: 'Phase', jsonPath: '.status.phase' },
     { name: 'Size', jsonPath: '.status.size' },
     { name: 'Next stop', jsonPath: '.status.nextStop.at', wide: true },
     { name: 'Last stop', jsonPath: '.status.lastStop.reason', wide: true },
+    { name: 'Owner', jsonPath: '.spec.owner', wide: true },
     { name: 'Class', jsonPath: '.spec.class', wide: true },
     { name: 'Restart pending', jsonPath: '.status.restartPending', type: 'boolean', wide: true },
   ],
@@ -27,6 +30,7 @@ export const workspaceHook = defineHook({
     { kind: Pod, update: 'OnDelete' },
   ],
   related: [{ kind: WorkspaceClass, select: ({ spec }) => ({ names: [spec.class] }) }],
+  policies: [ownerPolicy],
   sync,
   onStall,
   // The pod is left out, so it is deleted with its grace period, and the SDK waits until it has gone.

@@ -16,6 +16,10 @@ export const PROFILE_ROOT = '/run/secrets/leasehold'
 
 export const EDITOR_PORT = 13337
 export const AGENT_PORT = 13338
+export const DOOR_PORT = 13339
+export const DOOR_CONTAINER = 'leasehold-door'
+export const DOOR_CONFIG = 'LEASEHOLD_DOOR'
+export const POD_UID = 'LEASEHOLD_POD_UID'
 export const AGENT_CONTAINER = 'leasehold-agent'
 export const AGENT_CONFIG = 'LEASEHOLD_AGENT'
 /** The agent's variable that holds the time of this pod's scheduled stop. */
@@ -99,6 +103,17 @@ export interface AgentConfig {
   /** The most that a report may take, when that is less than `REPORT_BYTES`. */
   reportBytes?: number
 }
+
+/** What the gateway may reach in one pod. */
+export interface DoorConfig {
+  workspaceUid: string
+  publicKeys: string[]
+  editor?: { port: number; path: string }
+  endpoints: { name: string; port: number; path: string }[]
+}
+
+/** It names the pod too, so a pass that was sent to an address since given to another pod opens nothing. */
+export const audienceOf = (workspaceUid: string, podUid: string) => `${workspaceUid}/${podUid}`
 
 export interface Problem {
   reason: string

@@ -3,6 +3,7 @@ import { digest, type Pod } from 'leasehold/sdk'
 import { agentContainers } from './agent-containers.ts'
 import { ContainerBuilder } from './containers.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
+import { doorContainer } from './door.ts'
 import { AGENT_CONTAINER, STOP_AT } from './layout.ts'
 import { ANNOTATIONS, podName } from './lifecycle.ts'
 import { passwdOf, volumesOf } from './mounts.ts'
@@ -95,6 +96,7 @@ export function podTemplate(plan: Plan): PodTemplate {
   const { agent, preparation = [] } = plan.hasAgent ? agentContainers(plan) : {}
   const preStart = builder.preStart()
   const passwd = passwdOf(plan)
+  const lasting = plan.containers.map((component) => builder.lasting(component))
   const spec: PodSpec = {
     ...placementOf(plan, overridesOf(plan)),
     ...identityOf(plan.class),
@@ -108,7 +110,7 @@ export function podTemplate(plan: Plan): PodTemplate {
       imagePullSecrets: [...new Set(imagePullSecrets)].sort().map((secret) => ({ name: secret })),
     }),
     ...(preStart.length > 0 && { initContainers: preStart }),
-    containers: [...(agent ? [agent] : []), ...plan.containers.map((component) => builder.lasting(component))],
+    containers: [agent, ...lasting, doorContainer(plan)].filter((container) => container !== undefined),
     volumes: volumesOf(plan),
   }
   const metadata = {

@@ -1,4 +1,5 @@
 import { DnsLabel, DnsName, OneOf, OPEN, Quantity, type Resource, type Static, Type } from 'leasehold/sdk'
+import { Ownership } from './owner.ts'
 import { Schedule } from './schedule.ts'
 import { STOP_REASONS } from './stop-stamp.ts'
 
@@ -17,6 +18,7 @@ export const WorkspaceSpec = Type.Object({
   ),
   storage: Type.Optional(Quantity({ description: 'The least size of the claim. Raise it to grow the claim.' })),
   schedule: Type.Optional(Schedule),
+  ...Ownership,
   // The hook judges it, so that the API server neither prunes nor refuses what a devfile's authors wrote.
   devfile: Type.Object(
     {},
@@ -38,6 +40,12 @@ const text = (description: string) => Type.String({ description })
 const stop = (description: string) =>
   Type.Object({ at: text('When.'), reason: OneOf(STOP_REASONS, { description: 'Why.' }) }, { description })
 
+const Endpoint = Type.Object({
+  name: text("The endpoint's name."),
+  port: Type.Integer({ description: 'Its port.' }),
+  protocol: Type.Optional(OneOf(['tcp', 'udp'], { description: 'Set when it is not for a browser.' })),
+})
+
 export const WorkspaceStatus = Type.Object({
   phase: OneOf(PHASES, { description: 'Where the workspace stands. The `Ready` condition says why.' }),
   since: text('When it entered this phase.'),
@@ -54,7 +62,7 @@ export const WorkspaceStatus = Type.Object({
     Type.Boolean({ description: 'The devfile, class or size has changed since the pod started.' }),
   ),
   endpoints: Type.Optional(
-    Type.Array(Type.Object({ name: text("The endpoint's name."), port: Type.Integer({ description: 'Its port.' }) }), {
+    Type.Array(Endpoint, {
       description: "The devfile's public endpoints, while it runs.",
     }),
   ),

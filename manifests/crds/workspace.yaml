@@ -35,6 +35,10 @@ spec:
           type: string
           jsonPath: .status.lastStop.reason
           priority: 1
+        - name: Owner
+          type: string
+          jsonPath: .spec.owner
+          priority: 1
         - name: Class
           type: string
           jsonPath: .spec.class
@@ -139,6 +143,36 @@ spec:
                       type: string
                   required:
                     - timeZone
+                owner:
+                  minLength: 1
+                  maxLength: 253
+                  description: The user for whom the gateway opens it. It must be its creator, unless that one may `assign` workspaces.
+                  type: string
+                sharedWith:
+                  maxItems: 64
+                  description: Others for whom the gateway opens it. They need their own rights in the namespace too.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - kind
+                    - name
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        description: What `name` names.
+                        type: string
+                        enum:
+                          - User
+                          - Group
+                      name:
+                        minLength: 1
+                        maxLength: 253
+                        description: The name as the API server sees it.
+                        type: string
+                    required:
+                      - kind
+                      - name
                 devfile:
                   x-kubernetes-preserve-unknown-fields: true
                   default: {}
@@ -226,6 +260,12 @@ spec:
                       port:
                         description: Its port.
                         type: integer
+                      protocol:
+                        description: Set when it is not for a browser.
+                        type: string
+                        enum:
+                          - tcp
+                          - udp
                     required:
                       - name
                       - port
@@ -304,6 +344,8 @@ spec:
           x-kubernetes-validations:
             - rule: self.metadata.name.size() <= 63 && self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$') && self.metadata.name != 'system-cluster-critical'
               message: the name must be at most 63 lower-case letters, digits and inner hyphens, and not system-cluster-critical
+            - rule: "has(oldSelf.spec.owner) ? has(self.spec.owner) && self.spec.owner == oldSelf.spec.owner : !has(self.spec.owner)"
+              message: spec.owner is fixed at creation. Add people to spec.sharedWith, or make a new Workspace of the same name
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -690,6 +732,20 @@ spec:
                   type: object
                   additionalProperties:
                     type: string
+                gateway:
+                  description: Lets the gateway reach the editor and public endpoints. Without it, pods admit no gateway.
+                  type: object
+                  properties:
+                    publicKeys:
+                      minItems: 1
+                      maxItems: 4
+                      description: The gateway's Ed25519 keys. A pod keeps those that it started with.
+                      type: array
+                      items:
+                        pattern: ^[A-Za-z0-9_-]{43}$
+                        type: string
+                  required:
+                    - publicKeys
                 timeouts:
                   default: {}
                   description: Time limits.

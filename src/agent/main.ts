@@ -1,63 +1,19 @@
-import { readFileSync, writeFileSync } from 'node:fs'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { AGENT_CONFIG, type AgentConfig, type Problem } from '../../hooks/workspace/layout.ts'
-import { followProfile } from './git-config.ts'
-import { watchForIdleness } from './idle.ts'
-import { javaTrustStore } from './java.ts'
-import { homeOf, JAVA_TRUST, TRUST } from './places.ts'
-import { prepare } from './prepare.ts'
-import { announce, problemOf } from './program.ts'
-import { serveReadiness } from './readiness.ts'
-import { reportIfNews } from './report.ts'
-import { sharedEnv } from './scripts.ts'
-import { cloneStep, dotfilesStep, editorFilesStep, editorStep, extensionsStep, postStartStep } from './steps.ts'
+import { AGENT_CONFIG, DOOR_CONFIG, DOOR_CONTAINER, DOOR_PORT, POD_UID } from '../../hooks/workspace/layout.ts'
 
-const USUAL_WAIT_SECONDS = 120
-// Git must fail where it would ask for a password, or wait for ever on a dead connection.
-const UNATTENDED = { GIT_TERMINAL_PROMPT: '0', GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '300' }
-
-async function setUp(config: AgentConfig): Promise<void> {
-  const declareReady = serveReadiness()
-  let settingUp = true
-  watchForIdleness(config, () => settingUp)
-  followProfile()
-  if (config.trust) writeFileSync(JAVA_TRUST, javaTrustStore(readFileSync(`${TRUST}/bundle.crt`, 'utf8')))
-  const problems: Problem[] = []
-  const take = async (step: Promise<Problem[]>) => {
-    for (const problem of await step.catch((error) => [problemOf('SetupFailed', 'setup failed', error)])) {
-      announce(`Failed: ${problem.message}`)
-      problems.push(problem)
-    }
-  }
-  await take(cloneStep(config))
-  // These run the user's own code, which may never end, so readiness waits only so long for them.
-  const customised = take(dotfilesStep(config)).then(async () => {
-    await take(editorFilesStep(config))
-    await Promise.all([take(postStartStep(config)), take(extensionsStep(config, 'new'))])
-  })
-  await Promise.race([customised, sleep((config.postStartWaitSeconds ?? USUAL_WAIT_SECONDS) * 1000)])
-  if (config.editor) await take(editorStep(config.editor))
-  await reportIfNews(problems, config.reportBytes)
-  declareReady()
-  settingUp = false
-  announce('Ready')
-  await customised
-  await reportIfNews(problems, config.reportBytes)
-  await extensionsStep(config, 'failed').catch(console.error)
+function configIn(variable: string) {
+  const text = process.env[variable]
+  if (!text) throw new Error(`${variable} is not set: the agent runs only in a workspace's pod`)
+  return JSON.parse(text)
 }
 
-/** `prepare` and `clone` are for init containers, which end. */
+/** Each mode loads only its own code, which keeps it small in memory. */
 async function main(mode: string | undefined): Promise<void> {
-  const config: AgentConfig = JSON.parse(process.env[AGENT_CONFIG] ?? 'null')
-  if (!config) throw new Error(`${AGENT_CONFIG} is not set: the agent runs only in a workspace's pod`)
-  // Containers that run as another user share the group.
-  process.umask(0o002)
   process.on('SIGTERM', () => process.exit(0))
-  Object.assign(process.env, sharedEnv(config), UNATTENDED, { HOME: homeOf(config) })
-
-  await prepare(config)
-  if (mode === 'clone') await cloneStep(config)
-  else if (mode !== 'prepare') await setUp(config)
+  if (mode !== 'door') return (await import('./set-up.ts')).runAgent(configIn(AGENT_CONFIG), mode)
+  // The agent tells the door from the user's programs by this name.
+  process.title = DOOR_CONTAINER
+  const { createDoor } = await import('./door.ts')
+  createDoor(configIn(DOOR_CONFIG), process.env[POD_UID] ?? '').listen(DOOR_PORT)
 }
 
 main(process.argv[2])

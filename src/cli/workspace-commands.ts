@@ -51,6 +51,7 @@ function addUp(program: Command): void {
     .argument('<source>', "a Git address, a repository's web page, a folder, or a devfile or devcontainer.json")
     .option('--name <name>', "the workspace's name (default: the repository's)")
     .option('--revision <revision>', 'the branch, tag or commit to clone')
+    .option('--owner <user>', 'whom the gateway opens it for; only administrators may name another (default: you)')
     .option('--class <name>', 'the WorkspaceClass')
     .option('--size <name>', "one of the class's sizes")
     .option('--editor <name>', "one of the class's editors, or none")
@@ -129,6 +130,21 @@ function addAccess(program: Command): void {
       process.argv.includes('--') && process.argv.indexOf('--') === process.argv.length - ssh.args.length - 1
     await (await load()).ssh(unnamed ? undefined : name, unnamed ? ssh.args : command, options)
   })
+  const share = define(
+    program,
+    'share',
+    'show or change whom the gateway opens a workspace for',
+    'leasehold share app dev@example.com',
+    'leasehold share app --group payments-devs',
+    'leasehold share app dev@example.com --remove',
+  )
+    .argument(...NAME)
+    .argument('[users...]', 'their names, as the API server sees them')
+    .option('--group <name>', 'a group; may be repeated', collect)
+    .option('--remove', 'stop sharing with them')
+  withClusterOptions(withOutput(withDryRun(share))).action(async (name, users, options) =>
+    (await import('./workspace-share.ts')).share(name, users, options),
+  )
   const logs = define(
     program,
     'logs',
@@ -169,6 +185,7 @@ function addImport(importCommand: Command): void {
     .argument('<files...>', 'files or folders of DevWorkspaces and their templates, or - for standard input')
     .option('-n, --namespace <name>', "the Workspaces' namespace (default: each one's own)")
     .option('--class <name>', 'their WorkspaceClass')
+    .option('--owner <user>', 'whom the gateway opens them for, as `kubectl auth whoami` names them')
     .option('--registry <url>', 'the registry of a parent devfile that names none')
     .addOption(outputOption())
     .action(async (files, options) => (await import('./workspace-import.ts')).importDevWorkspaces(files, options))

@@ -50,5 +50,6 @@ export async function importDevWorkspaces(
   if (errors.length > 0) throw new Error(errors.join('\n'))
   if (workspaces.size === 0) throw new FileError(paths.join(', '), 'found no DevWorkspace')
   say('Files are not moved: each Workspace clones its projects afresh, so push your work first.')
+  if (!flags.owner) say('Without --owner, the gateway opens them for nobody until `leasehold share` names someone.')
   process.stdout.write(formatObjects([...workspaces.values()], flags.output))
 }

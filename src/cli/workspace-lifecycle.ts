@@ -44,6 +44,7 @@ export async function list(options: WorkspaceOptions & { allNamespaces?: boolean
     ['SINCE', true, ({ status }) => formatAge(status?.since)],
     ['SIZE', true, ({ status }) => status?.size],
     ['AGE', true, ({ metadata }) => formatAge(metadata.creationTimestamp)],
+    ['OWNER', wide, ({ spec }) => spec.owner],
     ['CLASS', wide, ({ spec }) => spec.class],
     ['LAST STOP', wide, ({ status }) => status?.lastStop?.reason],
     ['SOURCE', wide, ({ spec }) => repositoriesOf(spec.devfile)[0]],

@@ -2,10 +2,11 @@ import { readFile } from 'node:fs/promises'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { askGit } from '../client/source/git.ts'
-import { parseGitAddress } from '../client/source/git-url.ts'
 import {
   credentialOrigins,
+  dotfilesUrl,
   gitOrigin,
+  isEmail,
   othersIn,
   type Profile,
   type ProfileValues,
@@ -38,18 +39,8 @@ function checkFlags({ token, gitHost, gitUser, tokenStdin, email, sshKey }: SetO
     )
   }
   if (!gitHost && (gitUser || tokenStdin)) throw new Error('a token needs --git-host, the one host that it is sent to')
-  if (email && !/^[^\s<>@]+@[^\s<>@]+$/.test(email))
-    throw new Error('--email: expected an address, such as dev@example.com')
+  if (email && !isEmail(email)) throw new Error('--email: expected an address, such as dev@example.com')
   if (sshKey?.includes('PRIVATE KEY')) throw new Error("--ssh-key: expected the key's file, not the key")
-}
-
-function dotfilesUrl(typed: string): string {
-  const address = parseGitAddress(typed)
-  if (!address || address.url !== address.fetchUrl)
-    throw new Error('--dotfiles: expected a Git address without credentials')
-  if (address.revision || address.revisionAndPath)
-    throw new Error('--dotfiles: expected a repository, without a revision')
-  return address.url
 }
 
 async function readText(file: string): Promise<string> {

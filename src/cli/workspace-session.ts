@@ -1,10 +1,9 @@
 import { basename } from 'node:path'
-import { hasAnswered, intentOf, Workspace } from '../../hooks/workspace/index.ts'
-import type { Client } from '../client/index.ts'
+import { hasAnswered, Workspace } from '../../hooks/workspace/index.ts'
 import { workspaceName } from '../client/source/names.ts'
-import { getWorkspace, request, withdraw } from '../client/workspaces/lifecycle.ts'
+import { getWorkspace, withdraw } from '../client/workspaces/lifecycle.ts'
 import { ownNamespace } from '../client/workspaces/namespace.ts'
-import { WorkspaceTrouble, waitUntil } from '../client/workspaces/progress.ts'
+import { askToRun, WorkspaceTrouble, waitUntil } from '../client/workspaces/progress.ts'
 import { listSome } from '../sdk/objects.ts'
 import { type Cluster, type ClusterOptions, connect } from './cluster-options.ts'
 import { printable } from './table.ts'
@@ -97,12 +96,6 @@ export async function followRequest(
     if (badSize) await withdraw(session.client, before)
     throw error
   }
-}
-
-/** Starts a workspace, unless it runs and is meant to. */
-export async function askToRun(client: Client, workspace: Workspace, size?: string): Promise<Workspace> {
-  const settled = workspace.status?.phase === 'Running' && intentOf(workspace, undefined).run && size === undefined
-  return settled ? workspace : request(client, workspace, 'start', size)
 }
 
 /** A workspace that can be worked in. One whose changed spec has stalled still can, in the pod that it has. */

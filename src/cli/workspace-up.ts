@@ -3,13 +3,15 @@ import { workspaceName } from '../client/source/names.ts'
 import { resolveSource } from '../client/source/resolve.ts'
 import { checkedWorkspace } from '../client/workspaces/check.ts'
 import { type Applied, applyWorkspace } from '../client/workspaces/lifecycle.ts'
+import { askToRun } from '../client/workspaces/progress.ts'
 import { isQuantity } from '../sdk/quantity.ts'
 import type { OpenOptions } from './workspace-open.ts'
 import { dryRunNote, printAs, say, warn } from './workspace-output.ts'
-import { askToRun, follow, followRequest, openSession, type Session, suggestion } from './workspace-session.ts'
+import { follow, followRequest, openSession, type Session, suggestion } from './workspace-session.ts'
 
 interface UpOptions extends OpenOptions {
   name?: string
+  owner?: string
   revision?: string
   class?: string
   editor?: string
@@ -42,7 +44,7 @@ function localEnvOf(choices: string[] = []): Record<string, string> {
 }
 
 async function wantedWorkspace(source: string, namespace: string | undefined, options: UpOptions): Promise<Workspace> {
-  const { image: images, editor, size, storage } = options
+  const { image: images, editor, size, storage, owner } = options
   const { name, devfile, file } = await resolveSource(source, {
     ...options,
     images,
@@ -51,7 +53,7 @@ async function wantedWorkspace(source: string, namespace: string | undefined, op
     onStep: say,
   })
   say(file ? `Using ${file}` : `No devfile or devcontainer.json: using ${images?.[0] ?? "the class's default image"}`)
-  const spec = { class: options.class, editor, size, storage }
+  const spec = { class: options.class, editor, size, storage, owner }
   return checkedWorkspace({ name: options.name ?? name, namespace }, devfile, spec)
 }
 
@@ -84,6 +86,8 @@ export async function up(source: string, options: UpOptions): Promise<void> {
   say(
     `The workspace ${wanted.metadata.name} in ${session.namespace} ${OUTCOMES[applied.outcome]}${dryRunNote(options)}`,
   )
+  if (options.owner !== undefined && applied.workspace.spec.owner !== options.owner)
+    warn('--owner is ignored: an owner is fixed when the workspace is made')
   const workspace = options.dryRun ? applied.workspace : await start(session, applied)
   if ((await printAs(options.output, workspace)) || options.dryRun || !options.wait) return
   if (options.detach)

@@ -1,6 +1,6 @@
 import { posix } from 'node:path'
 import { compareQuantities, type FieldPath } from 'leasehold/sdk'
-import { AGENT_PORT, EDITOR_PORT } from '../layout.ts'
+import { AGENT_PORT, DOOR_PORT, EDITOR_PORT } from '../layout.ts'
 import { invalid, onceEach, typeOf } from './faults.ts'
 import { ATTRIBUTES, type Component, type ContainerComponent, type Devfile } from './schema.ts'
 
@@ -44,7 +44,7 @@ function checkContainer({ name, container, at }: PlacedContainer, volumes: Map<s
 
 function checkEndpoints(containers: PlacedContainer[], warnings: string[]): void {
   const claimName = onceEach('the endpoint name')
-  const owners = new Map<number, string>([EDITOR_PORT, AGENT_PORT].map((port) => [port, 'Leasehold']))
+  const owners = new Map<number, string>([EDITOR_PORT, AGENT_PORT, DOOR_PORT].map((port) => [port, 'Leasehold']))
   for (const { name, container, at } of containers) {
     for (const [index, endpoint] of (container.endpoints ?? []).entries()) {
       const here = [...at, 'container', 'endpoints', index]
@@ -75,6 +75,12 @@ export function readComponents(devfile: Devfile, warnings: string[]): Components
   for (const container of containers) checkContainer(container, volumes)
   checkEndpoints(containers, warnings)
   return { containers, volumes }
+}
+
+export function publicEndpoints(containers: PlacedContainer[]) {
+  return containers
+    .flatMap(({ container }) => container.endpoints ?? [])
+    .filter(({ exposure = 'public' }) => exposure === 'public')
 }
 
 export function mountsSources({ container }: ContainerComponent): boolean {

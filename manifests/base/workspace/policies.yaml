@@ -126,3 +126,40 @@ spec:
       matchExpressions:
         - key: leasehold.dev/workspace
           operator: Exists
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-workspace-owner
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiVersions:
+          - "*"
+        apiGroups:
+          - leasehold.dev
+        resources:
+          - workspaces
+        operations:
+          - CREATE
+          - UPDATE
+  matchConditions:
+    - name: applies
+      expression: has(object.spec.owner)
+  validations:
+    - expression: oldObject != null || object.spec.owner == request.userInfo.username || authorizer.group('leasehold.dev').resource('workspaces').namespace(request.namespace).check('assign').allowed()
+      messageExpression: "'the workspace would belong to ' + object.spec.owner + ', and you are ' + request.userInfo.username + ': only its owner or an administrator may create or restore it'"
+      reason: Forbidden
+    - expression: oldObject == null || object.spec.?sharedWith.orValue([]).all(guest, oldObject.spec.?sharedWith.orValue([]).exists(old, old.kind == guest.kind && old.name == guest.name)) || object.spec.owner == request.userInfo.username || authorizer.group('leasehold.dev').resource('workspaces').namespace(request.namespace).check('assign').allowed()
+      messageExpression: "'only its owner, ' + object.spec.owner + ', or an administrator may share this workspace'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-workspace-owner
+spec:
+  policyName: leasehold-workspace-owner
+  validationActions:
+    - Deny

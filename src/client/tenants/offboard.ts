@@ -4,6 +4,8 @@ import { hasAnswered, intentOf, requestPatch, Workspace } from '../../../hooks/w
 import { type Binding, ClusterRoleBinding, describe, isKind, Namespace, RoleBinding } from '../../sdk/index.ts'
 import type { Client } from '../client.ts'
 import { ignoring } from '../errors.ts'
+import { gitOwnerOf } from '../git-owner.ts'
+import { changeSharing, isSharedWith } from '../workspaces/sharing.ts'
 import { inParallel } from './collections.ts'
 import { accountName, allBindings, type Removal, removalsFrom, removeMembers, tenantOf } from './revocation.ts'
 import { waitForAll } from './wait.ts'
@@ -13,7 +15,11 @@ export interface Offboarding {
   removals: Removal[]
   /** Theirs, and not stopped. */
   workspaces: Workspace[]
-  /** Running in the teams that they leave. Nothing says whose these are. */
+  /** Shared with them by name. */
+  shared: Workspace[]
+  /** Likewise, but Git would put their name back. */
+  sharedInGit: Workspace[]
+  /** Running in the teams that they leave, with no owner. */
   teamWorkspaces: Workspace[]
   /** Our bindings that name them, and must stop doing so. */
   revoked: Binding[]
@@ -53,7 +59,8 @@ export async function planOffboarding(client: Client, user: string): Promise<Off
   const theirs = owners.length === 0 || owners.some((owner) => isUser(user, owner))
   const tenantOfNamespace = new Map(namespaces.map((namespace) => [namespace.metadata.name, tenantOf(namespace)]))
   const homeOf = ({ metadata }: Workspace) => tenantOfNamespace.get(metadata.namespace ?? '')
-  const isTheirs = (workspace: Workspace) => theirs && homeOf(workspace) === name
+  const isTheirs = (workspace: Workspace) => workspace.spec.owner === user || (theirs && homeOf(workspace) === name)
+  const shared = workspaces.filter((workspace) => isSharedWith(workspace, { kind: 'User', name: user }))
   const left = new Set<string | undefined>(removals.map(({ tenant }) => tenant.metadata.name))
   const inGit = new Set<string | undefined>(
     removals.filter((r) => r.gitOwner).map(({ tenant }) => tenant.metadata.name),
@@ -67,7 +74,11 @@ export async function planOffboarding(client: Client, user: string): Promise<Off
     user,
     removals,
     workspaces: running.filter(isTheirs),
-    teamWorkspaces: running.filter((workspace) => !isTheirs(workspace) && left.has(homeOf(workspace))),
+    shared: shared.filter((workspace) => !gitOwnerOf(workspace)),
+    sharedInGit: shared.filter(gitOwnerOf),
+    teamWorkspaces: running.filter(
+      (workspace) => !workspace.spec.owner && !isTheirs(workspace) && left.has(homeOf(workspace)),
+    ),
     revoked: naming.filter((binding) => live.has(tenantOf(binding)) && !inGit.has(tenantOf(binding))),
     foreign: naming.filter((binding) => !live.has(tenantOf(binding))),
     groups: distinct(members.filter(({ kind }) => kind === 'Group')),
@@ -101,6 +112,11 @@ export async function offboard(client: Client, plan: Offboarding, timeoutMs: num
         refused.add(removal.tenant.metadata.name)
         problems.push(error.message)
       }),
+  )
+  await inParallel(plan.shared, (workspace) =>
+    changeSharing(client, workspace, { remove: [{ kind: 'User', name: plan.user }] })
+      .catch(ignoring(404))
+      .catch((error) => void problems.push(`${describe(workspace)}: ${error.message}`)),
   )
   const { dryRun } = client.options
   const revoked = dryRun ? [] : plan.revoked.filter((binding) => !refused.has(tenantOf(binding)))

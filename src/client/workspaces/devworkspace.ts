@@ -20,6 +20,7 @@ export interface ImportOptions extends ParentOptions {
   /** In place of each DevWorkspace's own. */
   namespace?: string
   class?: string
+  owner?: string
   warn(text: string): void
 }
 
@@ -68,7 +69,8 @@ export async function fromDevWorkspace(file: TreeFile, options: ImportOptions): 
     namespace: options.namespace ?? metadata.get('namespace').optionalText(),
   }
   try {
-    return checkedWorkspace(identity, devfile, { class: options.class, started: spec.get('started').flag() ?? false })
+    const started = spec.get('started').flag() ?? false
+    return checkedWorkspace(identity, devfile, { class: options.class, owner: options.owner, started })
   } catch (error) {
     throw error instanceof Stall ? file.document.error(error.path, error.message) : error
   }

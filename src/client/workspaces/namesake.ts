@@ -37,3 +37,10 @@ export function refuseNamesake(wanted: Workspace, held: Holdings, whose: string)
   const { name } = wanted.metadata
   throw new Error(`${whose} "${name}" holds ${listSome(inTheWay)}. Choose a name with --name; --name ${name} reuses it`)
 }
+
+/** Teammates open the same repository, and the second must not land in the first one's work. */
+export function refuseAnothers(wanted: Workspace, spec: Workspace['spec'] | undefined, whose: string): void {
+  const [{ name }, { owner }] = [wanted.metadata, wanted.spec]
+  if (!owner || !spec?.owner || spec.owner === owner) return
+  throw new Error(`${whose} "${name}" belongs to ${spec.owner}. Choose a name with --name; --name ${name} reuses it`)
+}

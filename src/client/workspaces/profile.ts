@@ -6,6 +6,7 @@ import { type Kind, RoleBinding, type Stored, typeOf } from '../../sdk/index.ts'
 import type { Client } from '../client.ts'
 import { ignoring } from '../errors.ts'
 import { whoAmI } from '../identity.ts'
+import { parseGitAddress } from '../source/git-url.ts'
 
 type Secret = Stored<Core.Secret>
 const Secret: Kind<Secret> = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets', namespaced: true }
@@ -94,4 +95,15 @@ export function privateKey(content: string, file: string): string {
     )
   }
   return text
+}
+
+export const isEmail = (text: string) => /^[^\s<>@]+@[^\s<>@]+$/.test(text)
+
+export function dotfilesUrl(typed: string): string {
+  const address = parseGitAddress(typed)
+  if (!address || address.url !== address.fetchUrl)
+    throw new Error('--dotfiles: expected a Git address without credentials')
+  if (address.revision || address.revisionAndPath)
+    throw new Error('--dotfiles: expected a repository, without a revision')
+  return address.url
 }

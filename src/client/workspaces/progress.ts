@@ -19,7 +19,7 @@ import { logs } from '../pod-logs.ts'
 import { relink } from '../relink.ts'
 import { lastSyncError } from '../sync-error.ts'
 import { watchOne } from '../watch.ts'
-import { findClaim } from './lifecycle.ts'
+import { findClaim, request } from './lifecycle.ts'
 
 const POLL_MS = 500
 /** A refusal counts only once it has lasted this long, because the status may tell of an earlier attempt. */
@@ -187,4 +187,10 @@ class Wait {
 /** Waits for the answer to a workspace's latest request. Throws a WorkspaceTrouble as soon as there is one. */
 export function waitUntil(client: Client, workspace: Workspace, goal: 'Running' | 'Stopped', options: WaitOptions) {
   return new Wait(client, workspace, options).until(goal)
+}
+
+/** Starts a workspace, unless it runs and is meant to. */
+export async function askToRun(client: Client, workspace: Workspace, size?: string): Promise<Workspace> {
+  const settled = workspace.status?.phase === 'Running' && intentOf(workspace, undefined).run && size === undefined
+  return settled ? workspace : request(client, workspace, 'start', size)
 }
