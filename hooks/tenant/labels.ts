@@ -7,8 +7,10 @@ export const TIER_LABEL = 'leasehold.dev/tier'
 export const FROZEN_LABEL = 'leasehold.dev/frozen'
 /** Present while any rule only warns, so that the warning policies cost other namespaces nothing. */
 export const WARNS_LABEL = 'leasehold.dev/warns'
-/** Present while no rule can refuse an ordinary pod, so that the policy can pass one at a glance. */
-export const ORDINARY_PODS_LABEL = 'leasehold.dev/ordinary-pods'
+/** Which short cut may pass a pod here. Without it, each pod goes through all the validations. */
+export const POD_SCREEN_LABEL = 'leasehold.dev/pod-screen'
+/** `ordinary`: no rule can refuse an ordinary pod. `copy`: the LimitRange holds a true copy of the pod rules. */
+export type PodScreen = 'ordinary' | 'copy'
 /** On a binding: the member role that it grants. */
 export const ROLE_LABEL = 'leasehold.dev/role'
 

@@ -1,7 +1,6 @@
 import { build, merged, Namespace } from 'leasehold/sdk'
 import type { Tier } from '../tier/index.ts'
-import { ORDINARY_PODS_LABEL, TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from './labels.ts'
-import { admitsOrdinaryPods } from './policies/ordinary-pods.ts'
+import { POD_SCREEN_LABEL, type PodScreen, TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from './labels.ts'
 
 type Strings = Record<string, string>
 
@@ -9,6 +8,7 @@ export interface NamespaceInputs {
   name: string
   tier: Tier
   audited: boolean
+  screen: PodScreen | undefined
   /** The tenant's, then this namespace's own. */
   labels: [Strings, Strings]
   /** Likewise. The tenant's include the rules. */
@@ -16,13 +16,13 @@ export interface NamespaceInputs {
 }
 
 export function namespace(inputs: NamespaceInputs): Namespace {
-  const { name, tier, audited } = inputs
+  const { name, tier, audited, screen } = inputs
   const { podSecurity, warn } = tier.spec
   const warnedRules = audited ? ['*'] : warn.filter((rule) => rule !== 'podSecurity')
   const labels = merged(...inputs.labels)
   const annotations = merged(...inputs.annotations)
   labels[TIER_LABEL] = tier.metadata.name
-  if (admitsOrdinaryPods(tier.spec.rules)) labels[ORDINARY_PODS_LABEL] = 'true'
+  if (screen) labels[POD_SCREEN_LABEL] = screen
   // Enforcement looks only at pods. Warnings also reach whoever applies a Deployment.
   labels['pod-security.kubernetes.io/warn'] = podSecurity
   if (audited || warn.includes('podSecurity')) labels['pod-security.kubernetes.io/audit'] = podSecurity

@@ -2,6 +2,7 @@ import {
   describe,
   isApplied,
   type KubeObject,
+  LimitRange,
   merged,
   type Namespace,
   type ObjectSet,
@@ -17,12 +18,14 @@ import { extraMetadata, keepExtraMetadata } from './extra-metadata.ts'
 import { Findings } from './findings.ts'
 import { freeze, frozenAccounts } from './freeze.ts'
 import { observedGuards, placeGuards } from './guards.ts'
-import { ENFORCEMENT_ANNOTATION, TIER_LABEL } from './labels.ts'
+import { ENFORCEMENT_ANNOTATION, GUARD_NAME, type PodScreen, TIER_LABEL } from './labels.ts'
 import { limitRange } from './limit-range.ts'
 import { namespace } from './namespace.ts'
 import { ruleAnnotations, ruleLists } from './namespace-rules.ts'
 import { networkPolicy } from './network-policy.ts'
 import { planFor } from './plan.ts'
+import { admitsOrdinaryPods } from './policies/ordinary-pods.ts'
+import { copyOfPodRules, hasCopy } from './policies/screened-pods.ts'
 import { resourceQuota } from './resource-quota.ts'
 import { type Grant, grantsFor, roleBinding, subjectsByRole, validMembers } from './role-bindings.ts'
 import { runningWorkspacesQuota } from './running-workspaces.ts'
@@ -40,6 +43,8 @@ interface Work {
   grantsFit: boolean
   labels: Record<string, string>
   annotations: Record<string, string>
+  /** Only where the Tier could refuse an ordinary pod. */
+  podRules: Record<string, string> | undefined
   frozenAccounts: string | undefined
   observed: ObjectSet
   findings: Findings
@@ -59,6 +64,11 @@ function forbiddenLabels({ spec }: Tier): string[] {
   return spec.warn.includes('forbiddenLabels') ? [] : spec.rules.forbiddenLabels
 }
 
+function podScreen(name: string, audited: boolean, { podRules, observed }: Work): PodScreen | undefined {
+  if (!podRules) return 'ordinary'
+  return !audited && hasCopy(observed.get(LimitRange, GUARD_NAME, name), podRules) ? 'copy' : undefined
+}
+
 function namespaceFor({ name, listing, enforcement, audited }: Site, work: Work): Namespace {
   const { tier, findings } = work
   const path = ['spec', 'namespaces', listing?.index ?? 0]
@@ -69,6 +79,7 @@ function namespaceFor({ name, listing, enforcement, audited }: Site, work: Work)
     name,
     tier,
     audited,
+    screen: podScreen(name, audited, work),
     labels: [work.labels, labels],
     annotations: [work.annotations, annotations],
   })
@@ -93,7 +104,8 @@ function placeSite(site: Site, allotment: Allotment, work: Work): void {
     const network = networkPolicy(name, tenant.metadata.name, tier.spec.network)
     const { runningWorkspaces } = tier.spec
     const running = runningWorkspaces === undefined ? undefined : runningWorkspacesQuota(name, runningWorkspaces)
-    const guards = placeGuards({ quota, limits: limitRange(name, work.limits), network, running }, observed, findings)
+    const limits = limitRange(name, work.limits, work.podRules)
+    const guards = placeGuards({ quota, limits, network, running }, observed, findings)
     work.children.push(...guards.children)
     work.discard.push(...guards.discard)
     mayGrant &&= guards.standing
@@ -131,6 +143,7 @@ export function sync({
     namespaces: owned.filter((site) => site.listing).map((site) => site.name),
     defaultPriorityClass: related.list(PriorityClass).find((priority) => priority.globalDefault)?.metadata.name,
   })
+  const annotations = ruleAnnotations(rules)
   const work: Work = {
     tenant,
     tier,
@@ -138,8 +151,9 @@ export function sync({
     grants: grantsFor(byRole, tier.spec),
     grantsFit: grantsFit(members, sites, findings),
     labels: extraMetadata(spec.namespaceLabels, ['spec', 'namespaceLabels'], forbiddenLabels(tier), findings),
+    podRules: admitsOrdinaryPods(tier.spec.rules) ? undefined : copyOfPodRules(annotations),
     annotations: Object.assign(
-      ruleAnnotations(rules),
+      annotations,
       extraMetadata(spec.namespaceAnnotations, ['spec', 'namespaceAnnotations'], [], findings),
     ),
     frozenAccounts: spec.frozen

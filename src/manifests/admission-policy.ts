@@ -8,13 +8,14 @@ import {
 } from 'leasehold/sdk'
 
 export function policyObjects(policy: AdmissionPolicy): (KubeObject & { spec: object })[] {
-  const { name, match, namespaceSelector, when, variables, validations, action = 'Deny' } = policy
+  const { name, match, namespaceSelector, param, when, variables, validations, action = 'Deny' } = policy
   return [
     {
       ...typeOf(ValidatingAdmissionPolicy),
       metadata: { name },
       spec: {
         failurePolicy: 'Fail',
+        paramKind: param && typeOf(param.kind),
         // Here and not on the binding, where a fault in the policy would reach every namespace.
         matchConstraints: {
           resourceRules: match.map((rule) => ({ apiVersions: ['*'], ...rule })),
@@ -32,7 +33,12 @@ export function policyObjects(policy: AdmissionPolicy): (KubeObject & { spec: ob
     ...bindingsOf(policy).map(({ objectSelector, ...metadata }) => ({
       ...typeOf(ValidatingAdmissionPolicyBinding),
       metadata,
-      spec: { policyName: name, validationActions: [action], matchResources: objectSelector && { objectSelector } },
+      spec: {
+        policyName: name,
+        validationActions: [action],
+        paramRef: param && { name: param.name, parameterNotFoundAction: 'Deny' },
+        matchResources: objectSelector && { objectSelector },
+      },
     })),
   ]
 }

@@ -16,13 +16,15 @@ export interface Validation {
   message: string
 }
 
-/** A ValidatingAdmissionPolicy that fails closed and takes no parameters, with its binding. */
+/** A ValidatingAdmissionPolicy that fails closed, with its binding. */
 export interface AdmissionPolicy {
   name: string
   match: ResourceMatch[]
   namespaceSelector?: LabelSelector
   /** Only objects that have, or had, one of these labels. Unlike `when`, this costs other requests nothing. */
   labelled?: string[]
+  /** An object in the request's namespace, which CEL sees as `params`. While it is missing, requests are refused. */
+  param?: { kind: Kind; name: string }
   /** Requests for which this is false skip the policy. It can use neither `variables` nor `namespaceObject`. */
   when?: string
   variables?: Record<string, string>

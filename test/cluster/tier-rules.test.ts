@@ -1,4 +1,4 @@
-import { Namespace, NetworkPolicy, PersistentVolumeClaim, Pod, ResourceQuota } from 'leasehold/sdk'
+import { LimitRange, Namespace, NetworkPolicy, PersistentVolumeClaim, Pod, ResourceQuota } from 'leasehold/sdk'
 import t from 'tap'
 import { Tenant } from '../../hooks/tenant/index.ts'
 import { RULE_NAMES, Tier } from '../../hooks/tier/index.ts'
@@ -341,6 +341,15 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
       await tryCreate(member, image('example.net/x:1')('strict')),
       'Tier strict, rule registries: images may come only from: registry.example.com/team,docker.io/library',
     )
+  })
+
+  await t.test('without the copy of the pod rules no pod is made, and pods can still be released', async (t) => {
+    const namespace = 'strict-ci'
+    t.equal((await client.get(Namespace, { name: namespace })).metadata.labels?.['leasehold.dev/pod-screen'], 'copy')
+    const { metadata } = await create(member, pod(namespace, {}, {}, { finalizers: ['example.com/hold'] }))
+    await client.delete(LimitRange, { name: 'leasehold', namespace })
+    await t.resolves(until('a refusal', async () => /no params found/.test(await tryCreate(member, pod(namespace)))))
+    t.equal(await verdict(member.patch(Pod, metadata, { metadata: { finalizers: null } })), 'admitted')
   })
 
   await t.test('updates and subresources are judged on what they add', async (t) => {

@@ -211,9 +211,10 @@ t.test('bindings stay few, and small enough for a call', async (t) => {
   ])
 })
 
+const screenOf = (children) => find(children, 'Namespace').metadata.labels['leasehold.dev/pod-screen']
+
 t.test('ordinary pods skip the rules only where none could refuse them', async (t) => {
-  const skips = (rules: object) =>
-    'leasehold.dev/ordinary-pods' in find(rendered({}, { rules }).children, 'Namespace').metadata.labels
+  const skips = (rules: object) => screenOf(rendered({}, { rules }).children) === 'ordinary'
   const demanding = [
     { registries: ['example.com'] },
     { pullPolicies: ['Always'] },
@@ -226,6 +227,25 @@ t.test('ordinary pods skip the rules only where none could refuse them', async (
     { forbiddenLabels: ['a'] },
   ]
   t.same([{}, ...demanding].filter(skips), [{}])
+})
+
+t.test('a namespace points to the copy of its pod rules only while the copy is true', async (t) => {
+  const before = { rules: { registries: ['example.com'], requiredLabels: ['team'] } }
+  const parent = tenant('payments', { tier: 'strict' })
+  const children = settledChildren(tenantHook, parent, [tier('strict', before)])
+  const after = (tierSpec, observed = children, edit = parent) =>
+    screenOf(synced(edit, observed, [tier('strict', tierSpec)]).children)
+  t.equal(after(before), 'copy')
+  t.equal(after({ rules: { ...before.rules, registries: ['example.net'] } }), undefined, 'a changed rule')
+  t.equal(after({ rules: { ...before.rules, forbiddenLabels: ['a'] } }), undefined, 'a new rule')
+  t.equal(after({ rules: { registries: ['example.com'] } }), undefined, 'a removed rule')
+  const withoutLimits = children.filter(({ kind }) => kind !== 'LimitRange')
+  t.equal(after(before, withoutLimits), undefined, 'no LimitRange')
+  t.equal(
+    after(before, children, tenant('payments', { tier: 'strict', enforcement: 'Audit' })),
+    undefined,
+    'Audit, which drops it',
+  )
 })
 
 t.test('Pod Security is enforced, unless audited or set to warn', async (t) => {

@@ -1,9 +1,20 @@
-import { type AdmissionPolicy, celAnnotation, celLabel, celString, hasLabel, type ResourceMatch } from 'leasehold/sdk'
-import { ORDINARY_PODS_LABEL, TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from '../labels.ts'
+import {
+  type AdmissionPolicy,
+  celAnnotation,
+  celLabel,
+  celString,
+  hasLabel,
+  LimitRange,
+  matchKind,
+  Pod,
+  type ResourceMatch,
+} from 'leasehold/sdk'
+import { GUARD_NAME, POD_SCREEN_LABEL, type PodScreen, TIER_LABEL, WARN_ANNOTATION, WARNS_LABEL } from '../labels.ts'
 import { OBJECT_RULES, RESOURCES_BY_GROUP } from './object-rules.ts'
 import { IS_ORDINARY_POD } from './ordinary-pods.ts'
 import { POD_RULES, POD_VARIABLES } from './pod-rules.ts'
 import { type Rule, ruleText } from './rule.ts'
+import { KEEPS_COPIED_RULES } from './screened-pods.ts'
 
 const VARIABLES = {
   // The rules span several kinds, so the objects are given no static type.
@@ -62,23 +73,40 @@ const [pods, podWarnings] = policiesFor(
   POD_VARIABLES,
 )
 
-function whereOrdinaryPods(operator: 'Exists' | 'DoesNotExist') {
-  return {
-    matchExpressions: [
-      { key: TIER_LABEL, operator: 'Exists' },
-      { key: ORDINARY_PODS_LABEL, operator },
-    ],
-  }
+function whereScreenIs(screen: PodScreen) {
+  return { matchLabels: { [POD_SCREEN_LABEL]: screen } }
+}
+
+const UNSCREENED = {
+  matchExpressions: [
+    { key: TIER_LABEL, operator: 'Exists' },
+    { key: POD_SCREEN_LABEL, operator: 'NotIn', values: ['ordinary', 'copy'] satisfies PodScreen[] },
+  ],
 }
 
 /** Each pod meets one policy only: each policy that matches a request converts its object several times. */
 export const tierRulePolicies: AdmissionPolicy[] = [
-  { ...pods, namespaceSelector: whereOrdinaryPods('DoesNotExist') },
+  { ...pods, namespaceSelector: UNSCREENED },
   {
     ...pods,
     name: 'leasehold-tenant-unusual-pods',
-    namespaceSelector: whereOrdinaryPods('Exists'),
+    namespaceSelector: whereScreenIs('ordinary'),
     when: `!(${IS_ORDINARY_POD})`,
+  },
+  {
+    ...pods,
+    name: 'leasehold-tenant-screened-pods',
+    match: [matchKind(Pod, ['CREATE'])],
+    namespaceSelector: whereScreenIs('copy'),
+    param: { kind: LimitRange, name: GUARD_NAME },
+    when: `!(${KEEPS_COPIED_RULES})`,
+  },
+  // Edits need no parameter: in a namespace that is being deleted, pods must still lose their finalizers.
+  {
+    ...pods,
+    name: 'leasehold-tenant-pod-edits',
+    match: [matchKind(Pod, ['UPDATE'], ['ephemeralcontainers'])],
+    namespaceSelector: whereScreenIs('copy'),
   },
   podWarnings,
   ...policiesFor(

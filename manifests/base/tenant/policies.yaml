@@ -218,8 +218,11 @@ spec:
       matchExpressions:
         - key: leasehold.dev/tier
           operator: Exists
-        - key: leasehold.dev/ordinary-pods
-          operator: DoesNotExist
+        - key: leasehold.dev/pod-screen
+          operator: NotIn
+          values:
+            - ordinary
+            - copy
   variables:
     - name: now
       expression: dyn(object)
@@ -306,11 +309,8 @@ spec:
           - CREATE
           - UPDATE
     namespaceSelector:
-      matchExpressions:
-        - key: leasehold.dev/tier
-          operator: Exists
-        - key: leasehold.dev/ordinary-pods
-          operator: Exists
+      matchLabels:
+        leasehold.dev/pod-screen: ordinary
   matchConditions:
     - name: applies
       expression: "!(!has(object.spec.priorityClassName) && !has(object.spec.runtimeClassName) && !has(object.spec.nodeName) && !has(object.spec.ephemeralContainers) && object.spec.containers.all(c, c.imagePullPolicy != 'Never' && (!has(c.resources.limits) || dyn(c.resources.limits).all(r, r in ['cpu', 'memory', 'ephemeral-storage']))) && (!has(object.spec.initContainers) || object.spec.initContainers.all(c, c.imagePullPolicy != 'Never' && (!has(c.resources.limits) || dyn(c.resources.limits).all(r, r in ['cpu', 'memory', 'ephemeral-storage'])))) && (!has(object.spec.volumes) || object.spec.volumes.all(v, has(v.projected) ? v.projected.sources.all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.expirationSeconds <= 86400) : has(v.configMap) || has(v.secret) || has(v.emptyDir) || has(v.persistentVolumeClaim))) && has(object.spec.tolerations) && object.spec.tolerations.all(t, has(t.key) && t.key in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']))"
@@ -378,6 +378,188 @@ metadata:
   name: leasehold-tenant-unusual-pods
 spec:
   policyName: leasehold-tenant-unusual-pods
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-tenant-screened-pods
+spec:
+  failurePolicy: Fail
+  paramKind:
+    apiVersion: v1
+    kind: LimitRange
+  matchConstraints:
+    resourceRules:
+      - apiVersions:
+          - "*"
+        apiGroups:
+          - ""
+        resources:
+          - pods
+        operations:
+          - CREATE
+    namespaceSelector:
+      matchLabels:
+        leasehold.dev/pod-screen: copy
+  matchConditions:
+    - name: applies
+      expression: "!([params.metadata.?annotations.orValue({})].all(rules, [dyn(object)].all(now, [dyn(oldObject)].all(before, [(now.spec.containers + now.spec.?initContainers.orValue([]) + now.spec.?ephemeralContainers.orValue([]))].all(containers, [!has(object.spec.volumes) || object.spec.volumes.all(v, has(v.projected) ? v.projected.sources.all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.expirationSeconds <= 86400) : has(v.configMap) || has(v.secret) || has(v.emptyDir) || has(v.persistentVolumeClaim))].all(usualVolumes, (rules[?'rules.leasehold.dev/registries'].orValue('') == '*' || usualVolumes && [rules[?'rules.leasehold.dev/registries'].orValue('').split(',')].all(allowed, containers.all(c, allowed.exists(a, c.image.startsWith(a + '/')) || !c.image.contains('/') && 'docker.io/library' in allowed)) || [rules[?'rules.leasehold.dev/registries'].orValue('').split(',')].all(allowed, ((now.spec.containers + now.spec.?initContainers.orValue([]) + now.spec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) + now.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.?reference.orValue(''))).all(v, [v.find('^([^@/]*/)*[^@/:]*')].map(r, r.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? r : 'docker.io/' + r).map(r, r.startsWith('index.docker.io/') ? r.substring(6) : r).map(r, r.matches('^docker[.]io/[^/]*$') ? 'docker.io/library/' + r.substring(10) : r).all(r, allowed.exists(a, a == '*' || (r + '/').startsWith(a + '/'))) || oldObject != null && v in ((before.spec.containers + before.spec.?initContainers.orValue([]) + before.spec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) + before.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.?reference.orValue('')))))) && (usualVolumes && containers.all(c, rules[?'rules.leasehold.dev/pullPolicies'].orValue('').contains(c.imagePullPolicy)) || [rules[?'rules.leasehold.dev/pullPolicies'].orValue('').split(',')].all(allowed, ((now.spec.containers + now.spec.?initContainers.orValue([]) + now.spec.?ephemeralContainers.orValue([])).map(c, c.imagePullPolicy) + now.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.pullPolicy)).all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in ((before.spec.containers + before.spec.?initContainers.orValue([]) + before.spec.?ephemeralContainers.orValue([])).map(c, c.imagePullPolicy) + before.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.pullPolicy))))) && (!has(object.spec.priorityClassName) && rules[?'rules.leasehold.dev/priorityClasses'].orValue('').startsWith('(none)') || [rules[?'rules.leasehold.dev/priorityClasses'].orValue('').split(',')].all(allowed, [now.spec.?priorityClassName.orValue('(none)')].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [before.spec.?priorityClassName.orValue('(none)')]))) && (!has(object.spec.runtimeClassName) && rules[?'rules.leasehold.dev/runtimeClasses'].orValue('').startsWith('(none)') || [rules[?'rules.leasehold.dev/runtimeClasses'].orValue('').split(',')].all(allowed, [now.spec.?runtimeClassName.orValue('(none)')].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [before.spec.?runtimeClassName.orValue('(none)')]))) && (!('rules.leasehold.dev/userNamespaces' in rules) || !now.spec.?hostUsers.orValue(true) || oldObject != null) && (!('rules.leasehold.dev/nodeSelector' in rules) || rules[?'rules.leasehold.dev/nodeSelector'].orValue('').split(',').all(pair, now.spec.?nodeSelector.orValue({}).exists(key, key + '=' + now.spec.nodeSelector[key] == pair)) || oldObject != null) && (!has(object.spec.nodeName) || rules[?'rules.leasehold.dev/nodeName'].orValue('') == '*' || oldObject != null) && (has(object.spec.tolerations) && object.spec.tolerations.all(t, has(t.key) && t.key in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']) || [rules[?'rules.leasehold.dev/tolerations'].orValue('').split(',')].all(allowed, now.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue(''))).all(v, v in allowed || v.split('=')[0] in allowed || '*' in allowed || v.startsWith('node.kubernetes.io/') && request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'] || oldObject != null && v in before.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue('')))))) && (containers.all(c, !has(c.resources.limits) || c.resources.limits.all(r, r in ['cpu', 'memory', 'ephemeral-storage'] || r in rules[?'rules.leasehold.dev/devices'].orValue('').split(',') || c.resources.limits[r] == '0')) || oldObject != null) && (!('rules.leasehold.dev/requiredLabels' in rules) || rules[?'rules.leasehold.dev/requiredLabels'].orValue('').split(',').all(key, key in now.metadata.?labels.orValue({}) || oldObject != null && !(key in before.metadata.?labels.orValue({})))) && (!('rules.leasehold.dev/forbiddenLabels' in rules) || [rules[?'rules.leasehold.dev/forbiddenLabels'].orValue('').split(',')].all(allowed, now.metadata.?labels.orValue({}).map(key, key).all(v, !allowed.exists(f, f.endsWith('*') ? v.startsWith(f.substring(0, size(f) - 1)) : v == f) || oldObject != null && v in before.metadata.?labels.orValue({}).map(key, key)))) && (usualVolumes || rules[?'rules.leasehold.dev/volumeBinding'].orValue('') == '*' || now.spec.volumes.all(volume, volume.all(field, field in [\"name\",\"projected\",\"configMap\",\"secret\",\"emptyDir\",\"persistentVolumeClaim\",\"downwardAPI\",\"ephemeral\",\"csi\",\"image\",\"hostPath\"])) || oldObject != null) && (usualVolumes || rules[?'rules.leasehold.dev/tokens'].orValue('') == '*' || now.spec.volumes.all(volume, volume.?projected.?sources.orValue([]).all(source, source.?serviceAccountToken.?expirationSeconds.orValue(0) <= 86400)) || oldObject != null)))))))"
+  variables:
+    - name: now
+      expression: dyn(object)
+    - name: before
+      expression: dyn(oldObject)
+    - name: resource
+      expression: "request.resource.resource + (request.?subResource.orValue('') == '' ? '' : '/' + request.subResource)"
+    - name: rules
+      expression: namespaceObject.metadata.?annotations.orValue({})
+    - name: tier
+      expression: "'Tier ' + namespaceObject.metadata.?labels[?'leasehold.dev/tier'].orValue('')"
+    - name: warned
+      expression: namespaceObject.metadata.?annotations[?'leasehold.dev/warn'].orValue('').split(',')
+    - name: containers
+      expression: (variables.now.spec.containers + variables.now.spec.?initContainers.orValue([]) + variables.now.spec.?ephemeralContainers.orValue([]))
+    - name: usualVolumes
+      expression: "!has(object.spec.volumes) || object.spec.volumes.all(v, has(v.projected) ? v.projected.sources.all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.expirationSeconds <= 86400) : has(v.configMap) || has(v.secret) || has(v.emptyDir) || has(v.persistentVolumeClaim))"
+  validations:
+    - expression: "variables.rules[?'rules.leasehold.dev/registries'].orValue('') == '*' || variables.usualVolumes && [variables.rules[?'rules.leasehold.dev/registries'].orValue('').split(',')].all(allowed, variables.containers.all(c, allowed.exists(a, c.image.startsWith(a + '/')) || !c.image.contains('/') && 'docker.io/library' in allowed)) || [variables.rules[?'rules.leasehold.dev/registries'].orValue('').split(',')].all(allowed, ((variables.now.spec.containers + variables.now.spec.?initContainers.orValue([]) + variables.now.spec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) + variables.now.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.?reference.orValue(''))).all(v, [v.find('^([^@/]*/)*[^@/:]*')].map(r, r.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? r : 'docker.io/' + r).map(r, r.startsWith('index.docker.io/') ? r.substring(6) : r).map(r, r.matches('^docker[.]io/[^/]*$') ? 'docker.io/library/' + r.substring(10) : r).all(r, allowed.exists(a, a == '*' || (r + '/').startsWith(a + '/'))) || oldObject != null && v in ((variables.before.spec.containers + variables.before.spec.?initContainers.orValue([]) + variables.before.spec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) + variables.before.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.?reference.orValue(''))))) || ('registries' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule registries: images may come only from: ' + variables.rules[?'rules.leasehold.dev/registries'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: variables.usualVolumes && variables.containers.all(c, variables.rules[?'rules.leasehold.dev/pullPolicies'].orValue('').contains(c.imagePullPolicy)) || [variables.rules[?'rules.leasehold.dev/pullPolicies'].orValue('').split(',')].all(allowed, ((variables.now.spec.containers + variables.now.spec.?initContainers.orValue([]) + variables.now.spec.?ephemeralContainers.orValue([])).map(c, c.imagePullPolicy) + variables.now.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.pullPolicy)).all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in ((variables.before.spec.containers + variables.before.spec.?initContainers.orValue([]) + variables.before.spec.?ephemeralContainers.orValue([])).map(c, c.imagePullPolicy) + variables.before.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.pullPolicy)))) || ('pullPolicies' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule pullPolicies: the image pull policy must be one of: ' + variables.rules[?'rules.leasehold.dev/pullPolicies'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!has(object.spec.priorityClassName) && variables.rules[?'rules.leasehold.dev/priorityClasses'].orValue('').startsWith('(none)') || [variables.rules[?'rules.leasehold.dev/priorityClasses'].orValue('').split(',')].all(allowed, [variables.now.spec.?priorityClassName.orValue('(none)')].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec.?priorityClassName.orValue('(none)')])) || ('priorityClasses' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule priorityClasses: priorityClassName must be one of: ' + variables.rules[?'rules.leasehold.dev/priorityClasses'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!has(object.spec.runtimeClassName) && variables.rules[?'rules.leasehold.dev/runtimeClasses'].orValue('').startsWith('(none)') || [variables.rules[?'rules.leasehold.dev/runtimeClasses'].orValue('').split(',')].all(allowed, [variables.now.spec.?runtimeClassName.orValue('(none)')].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec.?runtimeClassName.orValue('(none)')])) || ('runtimeClasses' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule runtimeClasses: runtimeClassName must be one of: ' + variables.rules[?'rules.leasehold.dev/runtimeClasses'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/userNamespaces' in variables.rules) || !variables.now.spec.?hostUsers.orValue(true) || oldObject != null || ('userNamespaces' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule userNamespaces: pods must set hostUsers: false'"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/nodeSelector' in variables.rules) || variables.rules[?'rules.leasehold.dev/nodeSelector'].orValue('').split(',').all(pair, variables.now.spec.?nodeSelector.orValue({}).exists(key, key + '=' + variables.now.spec.nodeSelector[key] == pair)) || oldObject != null || ('nodeSelector' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule nodeSelector: nodeSelector must include: ' + variables.rules[?'rules.leasehold.dev/nodeSelector'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!has(object.spec.nodeName) || variables.rules[?'rules.leasehold.dev/nodeName'].orValue('') == '*' || oldObject != null || ('nodeName' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule nodeName: pods may not set nodeName; use a nodeSelector'"
+      reason: Forbidden
+    - expression: "has(object.spec.tolerations) && object.spec.tolerations.all(t, has(t.key) && t.key in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']) || [variables.rules[?'rules.leasehold.dev/tolerations'].orValue('').split(',')].all(allowed, variables.now.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue(''))).all(v, v in allowed || v.split('=')[0] in allowed || '*' in allowed || v.startsWith('node.kubernetes.io/') && request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'] || oldObject != null && v in variables.before.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue(''))))) || ('tolerations' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule tolerations: besides the standard ones, pods may tolerate only: ' + variables.rules[?'rules.leasehold.dev/tolerations'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: variables.containers.all(c, !has(c.resources.limits) || c.resources.limits.all(r, r in ['cpu', 'memory', 'ephemeral-storage'] || r in variables.rules[?'rules.leasehold.dev/devices'].orValue('').split(',') || c.resources.limits[r] == '0')) || oldObject != null || ('devices' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule devices: pods may ask only for devices that are in the budget: ' + variables.rules[?'rules.leasehold.dev/devices'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/requiredLabels' in variables.rules) || variables.rules[?'rules.leasehold.dev/requiredLabels'].orValue('').split(',').all(key, key in variables.now.metadata.?labels.orValue({}) || oldObject != null && !(key in variables.before.metadata.?labels.orValue({}))) || ('requiredLabels' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule requiredLabels: pods must have the labels: ' + variables.rules[?'rules.leasehold.dev/requiredLabels'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/forbiddenLabels' in variables.rules) || [variables.rules[?'rules.leasehold.dev/forbiddenLabels'].orValue('').split(',')].all(allowed, variables.now.metadata.?labels.orValue({}).map(key, key).all(v, !allowed.exists(f, f.endsWith('*') ? v.startsWith(f.substring(0, size(f) - 1)) : v == f) || oldObject != null && v in variables.before.metadata.?labels.orValue({}).map(key, key))) || ('forbiddenLabels' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule forbiddenLabels: any label key may be used except: ' + variables.rules[?'rules.leasehold.dev/forbiddenLabels'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: variables.usualVolumes || variables.rules[?'rules.leasehold.dev/volumeBinding'].orValue('') == '*' || variables.now.spec.volumes.all(volume, volume.all(field, field in ["name","projected","configMap","secret","emptyDir","persistentVolumeClaim","downwardAPI","ephemeral","csi","image","hostPath"])) || oldObject != null || ('volumeBinding' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule volumeBinding: pods may mount storage only through a claim'"
+      reason: Forbidden
+    - expression: variables.usualVolumes || variables.rules[?'rules.leasehold.dev/tokens'].orValue('') == '*' || variables.now.spec.volumes.all(volume, volume.?projected.?sources.orValue([]).all(source, source.?serviceAccountToken.?expirationSeconds.orValue(0) <= 86400)) || oldObject != null || ('tokens' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule tokens: a projected token may last up to a day'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-tenant-screened-pods
+spec:
+  policyName: leasehold-tenant-screened-pods
+  validationActions:
+    - Deny
+  paramRef:
+    name: leasehold
+    parameterNotFoundAction: Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-tenant-pod-edits
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiVersions:
+          - "*"
+        apiGroups:
+          - ""
+        resources:
+          - pods
+          - pods/ephemeralcontainers
+        operations:
+          - UPDATE
+    namespaceSelector:
+      matchLabels:
+        leasehold.dev/pod-screen: copy
+  variables:
+    - name: now
+      expression: dyn(object)
+    - name: before
+      expression: dyn(oldObject)
+    - name: resource
+      expression: "request.resource.resource + (request.?subResource.orValue('') == '' ? '' : '/' + request.subResource)"
+    - name: rules
+      expression: namespaceObject.metadata.?annotations.orValue({})
+    - name: tier
+      expression: "'Tier ' + namespaceObject.metadata.?labels[?'leasehold.dev/tier'].orValue('')"
+    - name: warned
+      expression: namespaceObject.metadata.?annotations[?'leasehold.dev/warn'].orValue('').split(',')
+    - name: containers
+      expression: (variables.now.spec.containers + variables.now.spec.?initContainers.orValue([]) + variables.now.spec.?ephemeralContainers.orValue([]))
+    - name: usualVolumes
+      expression: "!has(object.spec.volumes) || object.spec.volumes.all(v, has(v.projected) ? v.projected.sources.all(s, !has(s.serviceAccountToken) || s.serviceAccountToken.expirationSeconds <= 86400) : has(v.configMap) || has(v.secret) || has(v.emptyDir) || has(v.persistentVolumeClaim))"
+  validations:
+    - expression: "variables.rules[?'rules.leasehold.dev/registries'].orValue('') == '*' || variables.usualVolumes && [variables.rules[?'rules.leasehold.dev/registries'].orValue('').split(',')].all(allowed, variables.containers.all(c, allowed.exists(a, c.image.startsWith(a + '/')) || !c.image.contains('/') && 'docker.io/library' in allowed)) || [variables.rules[?'rules.leasehold.dev/registries'].orValue('').split(',')].all(allowed, ((variables.now.spec.containers + variables.now.spec.?initContainers.orValue([]) + variables.now.spec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) + variables.now.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.?reference.orValue(''))).all(v, [v.find('^([^@/]*/)*[^@/:]*')].map(r, r.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? r : 'docker.io/' + r).map(r, r.startsWith('index.docker.io/') ? r.substring(6) : r).map(r, r.matches('^docker[.]io/[^/]*$') ? 'docker.io/library/' + r.substring(10) : r).all(r, allowed.exists(a, a == '*' || (r + '/').startsWith(a + '/'))) || oldObject != null && v in ((variables.before.spec.containers + variables.before.spec.?initContainers.orValue([]) + variables.before.spec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) + variables.before.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.?reference.orValue(''))))) || ('registries' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule registries: images may come only from: ' + variables.rules[?'rules.leasehold.dev/registries'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: variables.usualVolumes && variables.containers.all(c, variables.rules[?'rules.leasehold.dev/pullPolicies'].orValue('').contains(c.imagePullPolicy)) || [variables.rules[?'rules.leasehold.dev/pullPolicies'].orValue('').split(',')].all(allowed, ((variables.now.spec.containers + variables.now.spec.?initContainers.orValue([]) + variables.now.spec.?ephemeralContainers.orValue([])).map(c, c.imagePullPolicy) + variables.now.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.pullPolicy)).all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in ((variables.before.spec.containers + variables.before.spec.?initContainers.orValue([]) + variables.before.spec.?ephemeralContainers.orValue([])).map(c, c.imagePullPolicy) + variables.before.spec.?volumes.orValue([]).filter(volume, has(volume.image)).map(volume, volume.image.pullPolicy)))) || ('pullPolicies' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule pullPolicies: the image pull policy must be one of: ' + variables.rules[?'rules.leasehold.dev/pullPolicies'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!has(object.spec.priorityClassName) && variables.rules[?'rules.leasehold.dev/priorityClasses'].orValue('').startsWith('(none)') || [variables.rules[?'rules.leasehold.dev/priorityClasses'].orValue('').split(',')].all(allowed, [variables.now.spec.?priorityClassName.orValue('(none)')].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec.?priorityClassName.orValue('(none)')])) || ('priorityClasses' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule priorityClasses: priorityClassName must be one of: ' + variables.rules[?'rules.leasehold.dev/priorityClasses'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!has(object.spec.runtimeClassName) && variables.rules[?'rules.leasehold.dev/runtimeClasses'].orValue('').startsWith('(none)') || [variables.rules[?'rules.leasehold.dev/runtimeClasses'].orValue('').split(',')].all(allowed, [variables.now.spec.?runtimeClassName.orValue('(none)')].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec.?runtimeClassName.orValue('(none)')])) || ('runtimeClasses' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule runtimeClasses: runtimeClassName must be one of: ' + variables.rules[?'rules.leasehold.dev/runtimeClasses'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/userNamespaces' in variables.rules) || !variables.now.spec.?hostUsers.orValue(true) || oldObject != null || ('userNamespaces' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule userNamespaces: pods must set hostUsers: false'"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/nodeSelector' in variables.rules) || variables.rules[?'rules.leasehold.dev/nodeSelector'].orValue('').split(',').all(pair, variables.now.spec.?nodeSelector.orValue({}).exists(key, key + '=' + variables.now.spec.nodeSelector[key] == pair)) || oldObject != null || ('nodeSelector' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule nodeSelector: nodeSelector must include: ' + variables.rules[?'rules.leasehold.dev/nodeSelector'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!has(object.spec.nodeName) || variables.rules[?'rules.leasehold.dev/nodeName'].orValue('') == '*' || oldObject != null || ('nodeName' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule nodeName: pods may not set nodeName; use a nodeSelector'"
+      reason: Forbidden
+    - expression: "has(object.spec.tolerations) && object.spec.tolerations.all(t, has(t.key) && t.key in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']) || [variables.rules[?'rules.leasehold.dev/tolerations'].orValue('').split(',')].all(allowed, variables.now.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue(''))).all(v, v in allowed || v.split('=')[0] in allowed || '*' in allowed || v.startsWith('node.kubernetes.io/') && request.userInfo.username in ['system:serviceaccount:kube-system:daemon-set-controller', 'system:kube-controller-manager'] || oldObject != null && v in variables.before.spec.?tolerations.orValue([]).map(t, !(t.?key.orValue('') in ['node.kubernetes.io/not-ready','node.kubernetes.io/unreachable','node.kubernetes.io/memory-pressure']), t.?key.orValue('(all)') + (t.?operator.orValue('') == 'Exists' ? '' : '=' + t.?value.orValue(''))))) || ('tolerations' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule tolerations: besides the standard ones, pods may tolerate only: ' + variables.rules[?'rules.leasehold.dev/tolerations'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: variables.containers.all(c, !has(c.resources.limits) || c.resources.limits.all(r, r in ['cpu', 'memory', 'ephemeral-storage'] || r in variables.rules[?'rules.leasehold.dev/devices'].orValue('').split(',') || c.resources.limits[r] == '0')) || oldObject != null || ('devices' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule devices: pods may ask only for devices that are in the budget: ' + variables.rules[?'rules.leasehold.dev/devices'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/requiredLabels' in variables.rules) || variables.rules[?'rules.leasehold.dev/requiredLabels'].orValue('').split(',').all(key, key in variables.now.metadata.?labels.orValue({}) || oldObject != null && !(key in variables.before.metadata.?labels.orValue({}))) || ('requiredLabels' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule requiredLabels: pods must have the labels: ' + variables.rules[?'rules.leasehold.dev/requiredLabels'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!('rules.leasehold.dev/forbiddenLabels' in variables.rules) || [variables.rules[?'rules.leasehold.dev/forbiddenLabels'].orValue('').split(',')].all(allowed, variables.now.metadata.?labels.orValue({}).map(key, key).all(v, !allowed.exists(f, f.endsWith('*') ? v.startsWith(f.substring(0, size(f) - 1)) : v == f) || oldObject != null && v in variables.before.metadata.?labels.orValue({}).map(key, key))) || ('forbiddenLabels' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule forbiddenLabels: any label key may be used except: ' + variables.rules[?'rules.leasehold.dev/forbiddenLabels'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: variables.usualVolumes || variables.rules[?'rules.leasehold.dev/volumeBinding'].orValue('') == '*' || variables.now.spec.volumes.all(volume, volume.all(field, field in ["name","projected","configMap","secret","emptyDir","persistentVolumeClaim","downwardAPI","ephemeral","csi","image","hostPath"])) || oldObject != null || ('volumeBinding' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule volumeBinding: pods may mount storage only through a claim'"
+      reason: Forbidden
+    - expression: variables.usualVolumes || variables.rules[?'rules.leasehold.dev/tokens'].orValue('') == '*' || variables.now.spec.volumes.all(volume, volume.?projected.?sources.orValue([]).all(source, source.?serviceAccountToken.?expirationSeconds.orValue(0) <= 86400)) || oldObject != null || ('tokens' in variables.warned || '*' in variables.warned)
+      messageExpression: "variables.tier + ', rule tokens: a projected token may last up to a day'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-tenant-pod-edits
+spec:
+  policyName: leasehold-tenant-pod-edits
   validationActions:
     - Deny
 ---
