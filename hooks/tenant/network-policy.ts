@@ -1,9 +1,21 @@
 import type { NetworkPolicyPeer } from 'kubernetes-types/networking/v1.js'
 import { build, NetworkPolicy } from 'leasehold/sdk'
 import type { TierSpec } from '../tier/index.ts'
+import { DOOR_PORT } from '../workspace/index.ts'
 import { GUARD_NAME, TENANT_LABEL } from './labels.ts'
 
 type Network = TierSpec['network']
+
+/** The gateway may reach the one port of a workspace that asks for its pass. */
+const FROM_GATEWAY = {
+  from: [
+    {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'leasehold-system' } },
+      podSelector: { matchLabels: { 'app.kubernetes.io/name': 'leasehold-gateway' } },
+    },
+  ],
+  ports: [{ protocol: 'TCP', port: DOOR_PORT }],
+}
 
 function sources(tenant: string, { ingressNamespaces, ingressCidrs }: Network): NetworkPolicyPeer[] {
   return [
@@ -32,7 +44,7 @@ export function networkPolicy(namespace: string, tenant: string, network: Networ
   const spec: NetworkPolicy['spec'] = { podSelector: {}, policyTypes }
   if (network.isolated) {
     policyTypes.push('Ingress')
-    spec.ingress = [{ from: sources(tenant, network) }]
+    spec.ingress = [{ from: sources(tenant, network) }, FROM_GATEWAY]
   }
   if (network.deniedEgressCidrs.length > 0) {
     policyTypes.push('Egress')

@@ -5,7 +5,8 @@ import { connect } from './cluster-options.ts'
 import { confirm } from './confirm.ts'
 import { type ChangeOptions, counted, failOn, say, section, showRemovals } from './tenant-output.ts'
 
-function leftToDo({ removals, personal, groups, foreign, teamWorkspaces, lookalikes }: Offboarding): string[] {
+function leftToDo(plan: Offboarding): string[] {
+  const { removals, personal, groups, foreign, teamWorkspaces, sharedInGit, lookalikes } = plan
   const ownerless = removals.filter(
     (removal) =>
       removal.tenant !== personal &&
@@ -16,7 +17,8 @@ function leftToDo({ removals, personal, groups, foreign, teamWorkspaces, lookali
   return [
     `Group membership is the identity provider's: disable the account there${memberGroups}`,
     ...foreign.map((binding) => `${describe(binding)} grants them ${binding.roleRef.name}, and is not Leasehold's`),
-    ...teamWorkspaces.map((workspace) => `${describe(workspace)} keeps running: it is a team's, and may be theirs`),
+    ...teamWorkspaces.map((workspace) => `${describe(workspace)} keeps running: it has no owner, and may be theirs`),
+    ...sharedInGit.map((workspace) => `${describe(workspace)} is shared with them in Git: edit spec.sharedWith there`),
     ...lookalikes.map((name) => `The member ${name} is another user to Kubernetes, which tells case apart`),
     ...ownerless.map(({ tenant }) => `${describe(tenant)} is left with no owner`),
     ...(personal
@@ -34,8 +36,9 @@ export async function offboardCommand(user: string, options: ChangeOptions): Pro
   if (plan.removals.length === 0) say(`${user} is a member of no Tenant.`)
   showRemovals(plan.removals)
   section('Workspaces to stop:', plan.workspaces.map(describe))
+  section('Workspaces to stop sharing with them:', plan.shared.map(describe))
   section('Left to you:', leftToDo(plan))
-  if (edits + plan.workspaces.length + plan.revoked.length > 0) {
+  if (edits + plan.workspaces.length + plan.shared.length + plan.revoked.length > 0) {
     if (!options.dryRun) await confirm(`Offboard ${user}?`, options)
     if (options.dryRun !== 'client') failOn(await offboard(client, plan, options.timeout))
     const done = `Removed ${user} from ${counted(edits, 'Tenant')} and stopped ${counted(plan.workspaces.length, 'workspace')}.`

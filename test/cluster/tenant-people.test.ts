@@ -32,8 +32,8 @@ for (const strategy of STRATEGIES) {
     const own = personalTenantName(DEV)
     const mayDeploy = (user: string, name: string) =>
       canI(cluster.as(user), { verb: 'create', resource: 'pods', namespace: name })
-    const workspace = async (namespace: string, name: string) => {
-      await cluster.apply(ours('Workspace', name, {}, { namespace }))
+    const workspace = async (namespace: string, name: string, spec = {}) => {
+      await cluster.apply(ours('Workspace', name, spec, { namespace }))
       await until('its pod', () => client.find(Pod, { name, namespace }))
     }
     await cluster.apply(
@@ -87,6 +87,9 @@ for (const strategy of STRATEGIES) {
       await cluster.apply(binding('default', 'extra', [{ kind: 'User', name: DEV }]))
       await workspace(own, 'mine')
       await workspace('team', 'shared')
+      await workspace('team', 'theirs', { owner: DEV })
+      const guests = [DEV, GUEST].map((name) => ({ kind: 'User', name }))
+      await workspace('team', 'lent', { owner: OPS, sharedWith: guests })
 
       const unasked = await run('admin', 'offboard', DEV)
       t.match(unasked, { code: 1, stderr: /pass --yes/ })
@@ -118,7 +121,10 @@ for (const strategy of STRATEGIES) {
         spec: { started: true },
         status: { phase: 'Stopped' },
       })
-      t.ok(await client.find(Pod, { name: 'shared', namespace: 'team' }))
+      const inTeam = (name: string) => ({ name, namespace: 'team' })
+      for (const name of ['shared', 'lent']) t.ok(await client.find(Pod, inTeam(name)))
+      t.match(await client.get(Workspace, inTeam('theirs')), { status: { phase: 'Stopped' } })
+      t.same((await client.get(Workspace, inTeam('lent'))).spec.sharedWith, guests.slice(1))
       t.match(await run(DEV, 'join', '--timeout', '1s'), { code: 1, stderr: /whether you are still a member/ })
       await tenant('in-git', { members: [member(OPS)] }, tracked)
       t.match(await run('admin', 'offboard', DEV), { code: 0, stdout: /a member of no Tenant/ })

@@ -90,3 +90,18 @@ t.test("what a Tier does not restrict is left to the namespace's own policies", 
   t.same(policy({ deniedEgressCidrs: [] }).spec.policyTypes, ['Ingress'])
   t.equal(policy({ isolated: false, deniedEgressCidrs: [] }), undefined)
 })
+
+t.test("the gateway's pods reach one port, and no other source is added", async (t) => {
+  const { children } = render(tenantHook, tenant('a'), { now: NOW, related: [tier('default', {})] })
+  t.strictSame(find(children, 'NetworkPolicy').spec.ingress.slice(1), [
+    {
+      from: [
+        {
+          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'leasehold-system' } },
+          podSelector: { matchLabels: { 'app.kubernetes.io/name': 'leasehold-gateway' } },
+        },
+      ],
+      ports: [{ protocol: 'TCP', port: 13339 }],
+    },
+  ])
+})
