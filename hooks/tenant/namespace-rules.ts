@@ -62,6 +62,7 @@ export function ruleLists({
     bindings: rules.bindings ? ['*'] : namespaces.length > 1 ? namespaces : [],
     tokens: any(rules.tokens),
     workspaceClasses: rules.workspaceClasses,
+    packages: rules.packages,
   }
 }
 

@@ -24,6 +24,7 @@ export const RULE_NAMES = [
   'bindings',
   'tokens',
   'workspaceClasses',
+  'packages',
 ] as const
 export type RuleName = (typeof RULE_NAMES)[number]
 
@@ -105,6 +106,10 @@ export const Rules = Type.Object(
     bindings: Allow("Members may bind roles to anyone, not only their tenant's ServiceAccounts."),
     tokens: Allow('Members may make ServiceAccount tokens that last long, or that can renew themselves.'),
     workspaceClasses: ListOf(ClassName, 'WorkspaceClasses that Workspaces may use.', ['default']),
+    packages: ListOf(
+      Entry('^(\\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$', 'the name of a Package, or "*"'),
+      'Packages that Addons may install, dependencies included.',
+    ),
   },
   { description: 'What members may create. In a list of names, `"*"` allows any.', default: {} },
 )

@@ -352,6 +352,15 @@ spec:
                         pattern: ^(\*|[a-z0-9]([-a-z0-9.]*[a-z0-9])?)$
                         maxLength: 317
                         type: string
+                    packages:
+                      description: Packages that Addons may install, dependencies included.
+                      default: []
+                      maxItems: 64
+                      type: array
+                      items:
+                        pattern: ^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                        maxLength: 317
+                        type: string
                 warn:
                   description: Rules that warn instead of refusing, to try them out.
                   default: []
@@ -382,6 +391,7 @@ spec:
                       - bindings
                       - tokens
                       - workspaceClasses
+                      - packages
                       - podSecurity
                 roles:
                   description: Roles that members may have besides owner, developer, viewer.

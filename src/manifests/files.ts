@@ -36,17 +36,17 @@ export function manifestObjects(hooks: readonly Hook[], url: string): KubeObject
 }
 
 /** An overlay's patches do not reach a component that is added after it, so the component copies their result. */
-function component(hook: Hook, model: Hook, resources: string[]): object[] {
+function component(members: Hook[], model: Hook, resources: string[]): object[] {
   const controller = ({ installName }: Hook) => ({ kind: 'CompositeController', name: installName })
-  const copy = (fieldPath: string, fieldPaths: string[], options?: object) => ({
+  const copy = (hook: Hook, fieldPath: string, fieldPaths: string[], options?: object) => ({
     source: { ...controller(model), fieldPath, options },
     targets: [{ select: controller(hook), fieldPaths, options }],
   })
   const urlOf = (phase: string) => `spec.hooks.${phase}.webhook.url`
-  const replacements = [
-    copy(urlOf('sync'), phasesOf(hook).map(urlOf), { delimiter: '/', index: 2 }),
-    copy('spec.endpointConfigs', ['spec.endpointConfigs']),
-  ]
+  const replacements = members.flatMap((hook) => [
+    copy(hook, urlOf('sync'), phasesOf(hook).map(urlOf), { delimiter: '/', index: 2 }),
+    copy(hook, 'spec.endpointConfigs', ['spec.endpointConfigs']),
+  ])
   return [{ apiVersion: 'kustomize.config.k8s.io/v1alpha1', kind: 'Component', resources, replacements }]
 }
 
@@ -60,17 +60,21 @@ export function manifestFiles(hooks: readonly Hook[], url: string): Map<string, 
     ['base/kustomization.yaml', kustomization(['../crds', 'rbac.yaml', ...base.map((hook) => hook.name)])],
     ['base/rbac.yaml', controllerRoles],
   ])
-  for (const hook of hooks) {
+  for (const hook of hooks.filter(({ behaviour }) => !behaviour.partOf)) {
+    const members = [hook, ...hooks.filter(({ behaviour }) => behaviour.partOf === hook.name)]
     const { optional } = hook.behaviour
     const folder = `${optional ? 'components' : 'base'}/${hook.name}`
-    const parts = partsOf(hook, hooks, url)
-    const names = parts.map(([name]) => name)
-    files.set(optional ? `${folder}/crds.yaml` : `crds/${hook.name}.yaml`, crdsOf(hook, hooks))
+    const parts = members.flatMap((member) => partsOf(member, hooks, url))
+    const names = [...new Set(parts.map(([name]) => name))]
+    const crds = members.flatMap((member) => crdsOf(member, hooks))
+    files.set(optional ? `${folder}/crds.yaml` : `crds/${hook.name}.yaml`, crds)
     files.set(
       `${folder}/kustomization.yaml`,
-      optional ? component(hook, base[0] ?? hook, ['crds.yaml', ...names]) : kustomization(names),
+      optional ? component(members, base[0] ?? hook, ['crds.yaml', ...names]) : kustomization(names),
     )
-    for (const [name, objects] of parts) files.set(`${folder}/${name}`, objects)
+    for (const [name, objects] of parts) {
+      files.set(`${folder}/${name}`, [...(files.get(`${folder}/${name}`) ?? []), ...objects])
+    }
   }
   return new Map([...files].map(([path, documents]) => [path, HEADER + toYamlStream(documents)]))
 }

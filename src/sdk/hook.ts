@@ -28,6 +28,8 @@ export interface RelatedRule<Spec> {
   kind: Kind
   /** Metacontroller asks again only when the spec changes. Undefined selects nothing; `{}` selects everything. */
   select(parent: Resource<Spec>): Selection | undefined
+  /** Offer it to `finalize` too. The parent then cannot be deleted while the kind's CRD is gone. */
+  whileDeleting?: boolean
 }
 
 export interface FinalizeContext<Spec, Status = unknown> {
@@ -56,6 +58,8 @@ export interface FinalizeResult<Status> {
   children?: KubeObject[]
   discard?: KubeObject[]
   status?: Partial<Status>
+  /** Keeps the parent, with or without children, and says why. */
+  waitingFor?: string
 }
 
 export interface StallResult<Status> {
@@ -68,6 +72,8 @@ export interface StallResult<Status> {
 export interface HookBehaviour<Spec, Status> {
   /** Left out of the base install: a kustomize component enables it, so that its caches cost nothing until then. */
   optional?: boolean
+  /** The name of an earlier optional hook, whose component this one joins. */
+  partOf?: string
   children: ChildRule[]
   related?: RelatedRule<Spec>[]
   /** What Metacontroller needs beyond its rights on the parent, child and related kinds. */
@@ -78,8 +84,8 @@ export interface HookBehaviour<Spec, Status> {
   installs?: KubeObject[]
   /** Pure: the same context gives the same result. Throw a `Stall` when the parent cannot be served. */
   sync(context: SyncContext<Spec, Status>): SyncResult<Status>
-  /** Called while the parent is being deleted. Related objects are not offered: they may be gone, with their CRD. */
-  finalize?(context: FinalizeContext<Spec, Status>): FinalizeResult<Status>
+  /** Called while the parent is being deleted. Only related kinds marked `whileDeleting` are sure to be offered. */
+  finalize?(context: SyncContext<Spec, Status>): FinalizeResult<Status>
   /** What must go on while children are held, such as revoking access. The spec may be invalid, so it is untyped. */
   onStall?(context: FinalizeContext<unknown, Status>): StallResult<Status>
   /** True when the parent's owner has asked for kept children to be treated like any others. */

@@ -43,10 +43,10 @@ export function relatedObjects(hook: Hook, { parent, related }: HookRequest): Ob
 
 function selections(hook: Hook, parent: KubeObject) {
   // A related kind whose CRD is gone fails the sync before the hook is called, and the parent could never be deleted.
-  if (isTerminating(parent)) return []
+  const rules = (hook.behaviour.related ?? []).filter((rule) => rule.whileDeleting || !isTerminating(parent))
   try {
     const valid = hook.parent.read(parent)
-    return (hook.behaviour.related ?? []).flatMap((rule) => {
+    return rules.flatMap((rule) => {
       const selection = rule.select(valid)
       // To Metacontroller, an empty list of names means every object.
       return selection && selection.names?.length !== 0 ? [{ kind: rule.kind, ...selection }] : []

@@ -124,16 +124,16 @@ function readParentIfValid(call: Call): Resource<unknown> | undefined {
 }
 
 function deleted(call: Call): Answer {
-  const { hook, family, now } = call
+  const { hook, family, related, now } = call
   // A spec that cannot be read must not make its parent impossible to delete.
   const parent = readParentIfValid(call)
   const result: FinalizeResult<unknown> =
-    (parent && hook.behaviour.finalize?.({ parent, observed: family.observed, now })) ?? {}
+    (parent && hook.behaviour.finalize?.({ parent, observed: family.observed, related, now })) ?? {}
   const children = family.assemble({ children: result.children ?? [], discard: result.discard })
   // Children in a response that says "finalized" are never applied, so only what is observed counts.
   const awaited = new Set([...(result.children ?? []), ...family.unfinished(children)].map(describe))
-  const finalized = awaited.size === 0
-  const state = reconciling('Finalizing', finalized ? '' : `waiting for ${listSome([...awaited])}`)
+  const finalized = awaited.size === 0 && result.waitingFor === undefined
+  const state = reconciling('Finalizing', finalized ? '' : `waiting for ${result.waitingFor ?? listSome([...awaited])}`)
   const response: HookResponse = {
     status: statusOf(call, state, overPrevious(call, result.status)),
     children,

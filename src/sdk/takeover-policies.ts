@@ -61,6 +61,8 @@ function reservedMarks({ parent, label, prefix, children }: Subject): AdmissionP
     `variables.uid == '' && variables.oldParent == ''`,
     // Jobs put the same label on their pods.
     `request.kind.kind == 'Pod' && variables.owners.exists(o, o.?controller.orValue(false) && !${isParent(parent)})`,
+    // A Job with no labels of its own takes those of its pods.
+    ...(children.some(({ kind }) => kind.plural === 'jobs') ? ['variables.uid == object.metadata.uid'] : []),
     ...relinkable.map(
       (kind) =>
         `request.kind.kind == ${kind} && variables.oldParent != '' && !variables.owners.exists(o, o.?controller.orValue(false))`,

@@ -13,7 +13,7 @@ export const RESOURCES_BY_GROUP: Record<string, string[]> = {
   'networking.k8s.io': ['ingresses', 'networkpolicies'],
   'gateway.networking.k8s.io': ['gateways', ...ROUTES],
   'rbac.authorization.k8s.io': ['rolebindings'],
-  'leasehold.dev': ['workspaces'],
+  'leasehold.dev': ['workspaces', 'addons'],
 }
 
 /** A class can also be named by an older annotation, and some controllers prefer that. */
@@ -142,5 +142,11 @@ export const OBJECT_RULES: Rule[] = [
     resources: ['workspaces'],
     values: (workspace) => `[${workspace}.spec.class]`,
     allows: 'the class must be one of',
+  }),
+  valueRule({
+    name: 'packages',
+    resources: ['addons'],
+    values: (addon) => `[${addon}.spec['package']]`,
+    allows: 'the package must be one of',
   }),
 ]

@@ -709,6 +709,7 @@ spec:
           - leasehold.dev
         resources:
           - workspaces
+          - addons
         operations:
           - CREATE
           - UPDATE
@@ -774,6 +775,9 @@ spec:
       reason: Forbidden
     - expression: "!(variables.resource in [\"workspaces\"]) || [variables.rules[?'rules.leasehold.dev/workspaceClasses'].orValue('').split(',')].all(allowed, [variables.now.spec.class].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec.class])) || ('workspaceClasses' in variables.warned || '*' in variables.warned)"
       messageExpression: "variables.tier + ', rule workspaceClasses: the class must be one of: ' + variables.rules[?'rules.leasehold.dev/workspaceClasses'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!(variables.resource in [\"addons\"]) || [variables.rules[?'rules.leasehold.dev/packages'].orValue('').split(',')].all(allowed, [variables.now.spec['package']].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec['package']])) || ('packages' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule packages: the package must be one of: ' + variables.rules[?'rules.leasehold.dev/packages'].orValue('nothing is allowed')"
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -842,6 +846,7 @@ spec:
           - leasehold.dev
         resources:
           - workspaces
+          - addons
         operations:
           - CREATE
           - UPDATE
@@ -907,6 +912,9 @@ spec:
       reason: Forbidden
     - expression: "!(variables.resource in [\"workspaces\"]) || [variables.rules[?'rules.leasehold.dev/workspaceClasses'].orValue('').split(',')].all(allowed, [variables.now.spec.class].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec.class])) || !('workspaceClasses' in variables.warned || '*' in variables.warned)"
       messageExpression: "variables.tier + ', rule workspaceClasses: the class must be one of: ' + variables.rules[?'rules.leasehold.dev/workspaceClasses'].orValue('nothing is allowed')"
+      reason: Forbidden
+    - expression: "!(variables.resource in [\"addons\"]) || [variables.rules[?'rules.leasehold.dev/packages'].orValue('').split(',')].all(allowed, [variables.now.spec['package']].all(v, v in allowed || '*' in allowed && v != '(none)' || oldObject != null && v in [variables.before.spec['package']])) || !('packages' in variables.warned || '*' in variables.warned)"
+      messageExpression: "variables.tier + ', rule packages: the package must be one of: ' + variables.rules[?'rules.leasehold.dev/packages'].orValue('nothing is allowed')"
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
