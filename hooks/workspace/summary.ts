@@ -1,5 +1,6 @@
 import { digest, oncePer } from 'leasehold/sdk'
 import type { ClassSpec } from './class.ts'
+import { publicEndpoints } from './devfile/components.ts'
 import { requestedSize } from './lifecycle.ts'
 import { planOf } from './plan.ts'
 import { podTemplate } from './pod.ts'
@@ -23,10 +24,11 @@ export interface Summary {
 function summarize(workspace: Workspace, workspaceClass: ClassSpec): Summary {
   const plan = planOf(workspace, workspaceClass)
   const { revision, preparation } = podTemplate(plan)
-  const endpoints = plan.containers
-    .flatMap(({ container }) => container.endpoints ?? [])
-    .filter(({ exposure = 'public' }) => exposure === 'public')
-    .map(({ name, targetPort }) => ({ name, port: targetPort }))
+  const endpoints = publicEndpoints(plan.containers).map(({ name, targetPort, protocol }) => ({
+    name,
+    port: targetPort,
+    protocol: protocol === 'tcp' || protocol === 'udp' ? protocol : undefined,
+  }))
   const warnings = [...new Set(plan.warnings)]
   const hidden = warnings.splice(MOST_WARNINGS).length
   return {

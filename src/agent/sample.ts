@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { DOOR_CONTAINER } from '../../hooks/workspace/layout.ts'
 
 // The pod shares one process namespace and one network, so /proc shows all its containers.
 
@@ -82,13 +83,16 @@ function editorBytes({ proc, editorPort, receivedBytes }: Sources): [string, num
   return [...lines.matchAll(/^(\d+) (\d+)$/gm)].map(([, inode, bytes]) => [`editor ${inode}`, Number(bytes)])
 }
 
+const bytesRead = (proc: string, pid: number | string) =>
+  Number(/^rchar: (\d+)/.exec(textOf(`${proc}/${pid}/io`))?.[1] ?? 0)
+
 function sshBytes({ proc, run }: Sources): [string, number][] {
   return readdirSync(run)
     .filter((name) => name.startsWith('ssh.'))
     .flatMap((name): [string, number][] => {
       const relay = Number(textOf(`${run}/${name}/relay`))
-      const bytes = /^rchar: (\d+)/.exec(textOf(`${proc}/${relay}/io`))?.[1]
-      return bytes ? [[name, Number(bytes)]] : []
+      const bytes = bytesRead(proc, relay)
+      return bytes ? [[name, bytes]] : []
     })
 }
 
@@ -102,14 +106,17 @@ function networkBytes(proc: string): number {
 
 /** Throws when something that could be in use cannot be measured. */
 export function takeSample(sources: Sources): Sample {
-  const processes = processesIn(sources.proc)
+  const all = processesIn(sources.proc)
+  // What comes through the door counts as a port-forward does: by what the editor receives, and by nothing else.
+  const door = all.find(({ name }) => name === DOOR_CONTAINER)
+  const processes = all.filter((each) => each !== door)
   const login = statSync(`${sources.run}/sshd.log`, { throwIfNoEntry: false })?.mtimeMs ?? 0
   return {
     time: Date.now(),
     cpuMilliseconds: new Map(processes.map(({ id, ticks }) => [id, ticks * MILLISECONDS_PER_TICK])),
     unfinished: new Set(processes.filter(({ state }) => state === 'R' || state === 'D').map(({ id }) => id)),
     inputBytes: new Map([...editorBytes(sources), ...sshBytes(sources)]),
-    networkBytes: networkBytes(sources.proc),
+    networkBytes: networkBytes(sources.proc) - (door ? bytesRead(sources.proc, door.pid) : 0),
     lastInput: Math.max(lastKey(sources.proc, processes), login),
     keptAwake: processes.some(({ name, state }) => name === 'keep-awake' && state !== 'Z'),
   }

@@ -79,6 +79,7 @@ t.test('a sample reads processes, terminals, SSH and the network', async (t) => 
       2000007: { stat: stat(2000007, 'odd) R (name', 'S', 34_819), root: { dev: { pts: { 3: '' } } } },
       2000008: { stat: stat(2000008, 'keep-awake', 'D'), io: 'rchar: 512\nwchar: 9\n' },
       2000009: {},
+      2000010: { stat: stat(2000010, 'leasehold-door', 'R'), io: 'rchar: 20\n' },
       net: { dev: '    lo: 9 1 0 0 0 0 0 0 9 1\n  eth0:100 1 0 0 0 0 0 0 23 1\n' },
     },
     run: { 'ssh.open': { relay: '2000008\n' }, 'ssh.ended': { relay: '2000009\n' }, 'ssh.new': {} },
@@ -86,7 +87,7 @@ t.test('a sample reads processes, terminals, SSH and the network', async (t) => 
   const sample = takeSample({ proc: `${dir}/proc`, run: `${dir}/run`, editorPort: 1, receivedBytes: '' })
   t.same(Object.fromEntries(sample.cpuMilliseconds), { '2000007@777': 730, '2000008@777': 730 })
   t.same([[...sample.unfinished], [...sample.inputBytes]], [['2000008@777'], [['ssh.open', 512]]])
-  t.has(sample, { networkBytes: 123, keptAwake: true })
+  t.has(sample, { networkBytes: 103, keptAwake: true })
   t.ok(sample.lastInput > 0)
 })
 

@@ -4,6 +4,7 @@ import {
   ANNOTATIONS,
   claimName,
   requestPatch,
+  trashedSpec,
   trashPatch,
   WORKSPACE_LABEL,
   Workspace,
@@ -12,7 +13,7 @@ import { CONTROLLER_UID, isTerminating, type KubeObject, listSome, PersistentVol
 import type { Client, Ref } from '../client.ts'
 import { gitOwnerOf } from '../git-owner.ts'
 import { watchOne } from '../watch.ts'
-import { heldByClaim, heldBySpec, refuseNamesake } from './namesake.ts'
+import { heldByClaim, heldBySpec, refuseAnothers, refuseNamesake } from './namesake.ts'
 
 export async function getWorkspace(client: Client, ref: Ref): Promise<Workspace> {
   const workspace = await client.find(Workspace, ref)
@@ -79,7 +80,10 @@ async function create(client: Client, wanted: Workspace, { named }: ApplyOptions
     throw new Error(`the claim ${claim.metadata.name} exists and is no workspace's. Choose another name with --name`)
   }
   const kept = claim && !isTerminating(claim)
-  if (kept && !named) refuseNamesake(wanted, heldByClaim(claim), 'the deleted workspace')
+  if (kept && !named) {
+    refuseNamesake(wanted, heldByClaim(claim), 'the deleted workspace')
+    refuseAnothers(wanted, trashedSpec(claim), 'the deleted workspace')
+  }
   return { workspace: await client.create(Workspace, wanted), outcome: kept ? 'restored' : 'created' }
 }
 
@@ -88,9 +92,12 @@ export async function applyWorkspace(client: Client, wanted: Workspace, options:
   const existing = await client.find(Workspace, wanted.metadata)
   if (existing && isTerminating(existing)) await untilGone(client, existing, options.signal)
   if (!existing || isTerminating(existing)) return create(client, wanted, options)
-  if (!options.named) refuseNamesake(wanted, heldBySpec(existing.spec), 'the workspace')
+  if (!options.named) {
+    refuseNamesake(wanted, heldBySpec(existing.spec), 'the workspace')
+    refuseAnothers(wanted, existing.spec, 'the workspace')
+  }
   const changes = Object.entries(wanted.spec)
-    .filter(([field]) => field !== 'size')
+    .filter(([field]) => field !== 'size' && field !== 'owner')
     .filter(([field, value]) => !isDeepStrictEqual(value, existing.spec[field as keyof Workspace['spec']]))
     .map(([field, value]) => ({ op: 'add', path: `/spec/${field}`, value }))
   if (changes.length === 0) return { workspace: existing, outcome: 'unchanged' }
