@@ -1,4 +1,5 @@
 import type { Workspace } from '../../hooks/workspace/index.ts'
+import { whoAmI } from '../client/identity.ts'
 import { workspaceName } from '../client/source/names.ts'
 import { resolveSource } from '../client/source/resolve.ts'
 import { checkedWorkspace } from '../client/workspaces/check.ts'
@@ -81,7 +82,8 @@ export async function up(source: string, options: UpOptions): Promise<void> {
   }
   // First, so that nobody waits for a repository to learn that they are not signed in.
   const session = await openSession(options)
-  const wanted = await wantedWorkspace(source, session.namespace, options)
+  const owner = options.owner ?? (await whoAmI(session.client)).username
+  const wanted = await wantedWorkspace(source, session.namespace, { ...options, owner })
   const applied = await applyWorkspace(session.client, wanted, { named: Boolean(options.name), signal: session.signal })
   say(
     `The workspace ${wanted.metadata.name} in ${session.namespace} ${OUTCOMES[applied.outcome]}${dryRunNote(options)}`,
