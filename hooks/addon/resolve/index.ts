@@ -1,0 +1,5 @@
+export { MOST_STEPS } from './budget.ts'
+export { neededBy } from './needed-by.ts'
+export { kubeRelease, Ranges } from './ranges.ts'
+export { resolve } from './resolve.ts'
+export type * from './types.ts'
