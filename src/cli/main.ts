@@ -1,15 +1,20 @@
 #!/usr/bin/env node
+import { basename } from 'node:path'
 import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
 import { addCapacityCommands } from './capacity-commands.ts'
+import { addCompletionCommand, complete } from './completion.ts'
 import { addManifestsCommand } from './manifests-command.ts'
 import { addPruneCommands } from './prune-commands.ts'
 import { addServiceCommands } from './service-commands.ts'
 import { addTenantCommands } from './tenant-commands.ts'
 import { addWorkspaceCommands } from './workspace-commands.ts'
 
+// The package links this file under three names. kubectl runs the other two, for `kubectl leasehold` and its completion.
+const calledAs = basename(process.argv[1] ?? '')
+
 // Commands import their work only when they run, so that help and small commands start fast.
-const program = new Command('leasehold')
+const program = new Command(calledAs === 'kubectl-leasehold' ? 'kubectl leasehold' : 'leasehold')
   .description(packageJson.description)
   .version(packageJson.version)
   .showHelpAfterError('(run with --help for usage)')
@@ -22,6 +27,7 @@ addCapacityCommands(program)
 addServiceCommands(program)
 addManifestsCommand(program)
 program.addCommand(importCommand)
+addCompletionCommand(program)
 
 // A reader such as `head` may leave early; that is no fault.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -30,7 +36,9 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 })
 
 try {
-  await program.parseAsync()
+  if (calledAs === 'kubectl_complete-leasehold') await complete(program, process.argv.slice(2))
+  else if (process.argv[2] === '__complete') await complete(program, process.argv.slice(3))
+  else await program.parseAsync()
 } catch (error) {
   console.error(error instanceof Error ? error.message : error)
   process.exitCode = 1

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8'
 import closeWithGrace from 'close-with-grace'
-import { hooks } from '../../hooks/index.ts'
 import { renderCurl } from '../server/home.ts'
 import { DRAIN_SECONDS } from '../server/limits.ts'
 import { createLogger, withoutMessage } from '../server/log.ts'
 import { type ServerFlags, startServer } from '../server/server.ts'
+import { type HookFlags, loadHooks } from './hook-option.ts'
 
 /**
  * The server keeps almost nothing between calls, but V8 sizes its heap for the machine. These keep the young heap small,
@@ -12,8 +12,9 @@ import { type ServerFlags, startServer } from '../server/server.ts'
  */
 const SMALL_HEAP = ['--semi-space-growth-factor=1', '--heap-growing-percent=20', '--no-maglev']
 
-export async function serve({ logLevel, ...flags }: ServerFlags & { logLevel: string }): Promise<void> {
+export async function serve({ logLevel, ...flags }: ServerFlags & HookFlags & { logLevel: string }): Promise<void> {
   for (const flag of SMALL_HEAP) setFlagsFromString(flag)
+  const hooks = await loadHooks(flags)
   const log = createLogger(logLevel)
   const server = await startServer({ ...flags, hooks, log })
   server.metrics.watchProcess()

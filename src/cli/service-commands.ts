@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { DEFAULT_BODY_MIB, DEFAULT_DELAY_MS } from '../server/limits.ts'
+import { withHookOption } from './hook-option.ts'
 import { outputOption } from './output.ts'
 
-function wholeNumber(least: number, most: number): (text: string) => number {
+export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text)
     throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`)
@@ -12,8 +13,7 @@ function wholeNumber(least: number, most: number): (text: string) => number {
 function addServe(program: Command): void {
   const port = wholeNumber(0, 65535)
   const levels = ['debug', 'info', 'warn', 'error', 'silent']
-  program
-    .command('serve')
+  withHookOption(program.command('serve'))
     .description('serve the hooks over HTTPS')
     .option('--host <address>', 'address to listen on', '127.0.0.1')
     .option('--port <port>', 'port to listen on; 0 picks a free one', port, 8443)
@@ -32,6 +32,7 @@ function addServe(program: Command): void {
       `
 Examples:
   leasehold serve
+  leasehold serve --hook ./my-hook.js
   leasehold serve --host 0.0.0.0 --tls-cert tls.crt --tls-key tls.key --client-ca ca.crt --health-port 8080`,
     )
     .action(async (flags) => (await import('./serve.ts')).serve(flags))
@@ -41,12 +42,12 @@ Examples:
     .requiredOption('--tls-cert <file>', 'where to write the certificate')
     .requiredOption('--tls-key <file>', 'where to write its private key')
     .option('--force', 'replace files that exist')
+    .addHelpText('after', '\nExamples:\n  leasehold certificate --tls-cert tls.crt --tls-key tls.key')
     .action(async (flags) => (await import('./serve-certificate.ts')).writeCertificate(flags))
 }
 
 export function addServiceCommands(program: Command): void {
-  program
-    .command('render')
+  withHookOption(program.command('render'))
     .description('print the objects that our kinds become, without a cluster')
     .argument('<file...>', 'YAML or JSON files, folders of them, a devfile or devcontainer.json, or - for stdin')
     .addOption(outputOption())

@@ -52,9 +52,10 @@ export interface Request {
 
 export interface WriteOptions {
   dryRun?: boolean
+  fieldManager?: string
 }
 
-export interface DeleteOptions extends WriteOptions {
+export interface DeleteOptions extends Pick<WriteOptions, 'dryRun'> {
   preconditions?: { uid?: string; resourceVersion?: string }
   propagationPolicy?: 'Background' | 'Foreground' | 'Orphan'
 }
@@ -195,9 +196,9 @@ export class Client {
     })
   }
 
-  #writeQuery({ dryRun }: WriteOptions = {}): Query {
+  #writeQuery({ dryRun, fieldManager = FIELD_MANAGER }: WriteOptions = {}): Query {
     const dry = dryRun || this.options.dryRun
-    return { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict', dryRun: dry ? 'All' : undefined }
+    return { fieldManager, fieldValidation: 'Strict', dryRun: dry ? 'All' : undefined }
   }
 
   #warn(response: IncomingMessage): void {

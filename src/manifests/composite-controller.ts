@@ -1,6 +1,15 @@
 import type { Hook, Kind, KubeObject } from 'leasehold/sdk'
+import { controllerName, INSTANCE_LABEL, type Instance, parentSelector } from './instance.ts'
 
-export const DEFAULT_HOOK_URL = 'https://127.0.0.1:8443'
+export type CompositeController = KubeObject & { spec: { endpointConfigs: object[]; [field: string]: unknown } }
+export const CompositeController: Kind<CompositeController> = {
+  apiVersion: 'metacontroller.k8s.io/v1alpha1',
+  kind: 'CompositeController',
+  plural: 'compositecontrollers',
+  namespaced: false,
+}
+
+export { DEFAULT_HOOK_URL } from './hook-url.ts'
 
 /** Related objects sometimes fail to wake their parents, so each is looked at this often in any case. */
 const RESYNC_SECONDS = 1800
@@ -18,18 +27,18 @@ export function phasesOf(hook: Hook): string[] {
   return ['customize', 'sync', ...(finalizes(hook) ? ['finalize'] : [])]
 }
 
-export function compositeController(hook: Hook, url: string): KubeObject & { spec: object } {
+export function compositeController(hook: Hook, url: string, instance: Instance = 'stable'): CompositeController {
   const webhook = (phase: string) => ({ version: 'v2', webhook: { url: `${url}/${hook.name}/${phase}` } })
   // Kustomize fails on a field that is absent, so overlays select by this label before they change a finalize URL.
-  const labels = { 'leasehold.dev/instance': 'stable', ...(finalizes(hook) && { 'leasehold.dev/finalizes': 'true' }) }
+  const labels = { [INSTANCE_LABEL]: instance, ...(finalizes(hook) && { 'leasehold.dev/finalizes': 'true' }) }
   return {
-    apiVersion: 'metacontroller.k8s.io/v1alpha1',
-    kind: 'CompositeController',
-    metadata: { name: hook.installName, labels },
+    apiVersion: CompositeController.apiVersion,
+    kind: CompositeController.kind,
+    metadata: { name: controllerName(hook, instance), labels },
     spec: {
       generateSelector: true,
       resyncPeriodSeconds: RESYNC_SECONDS,
-      parentResource: resource(hook.parent),
+      parentResource: { ...resource(hook.parent), labelSelector: parentSelector(instance) },
       childResources: hook.behaviour.children.map(({ kind, update = 'InPlace' }) => ({
         ...resource(kind),
         updateStrategy: { method: update },

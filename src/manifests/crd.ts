@@ -7,13 +7,26 @@ import {
   type Hook,
   isCustomKind,
   KEEPER_NAME,
+  type Kind,
   type KubeObject,
   keyedBy,
   type PrinterColumn,
   type TObject,
   Type,
+  typeOf,
 } from 'leasehold/sdk'
 import { type CrdSchema, toCrdSchema } from './crd-schema.ts'
+
+export const CustomResourceDefinition: Kind = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  plural: 'customresourcedefinitions',
+  namespaced: false,
+}
+
+export function crdName(kind: Kind): string {
+  return `${kind.plural}.${apiGroup(kind)}`
+}
 
 const READY = '.status.conditions[?(@.type=="Ready")]'
 const AGE: PrinterColumn = { name: 'Age', jsonPath: '.metadata.creationTimestamp', type: 'date' }
@@ -75,9 +88,8 @@ export function customResourceDefinition(kind: CustomKind, hook?: Hook): KubeObj
   const group = apiGroup(kind)
   const { shortNames } = kind.definition
   return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${kind.plural}.${group}` },
+    ...typeOf(CustomResourceDefinition),
+    metadata: { name: crdName(kind) },
     spec: {
       group,
       names: {

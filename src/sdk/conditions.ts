@@ -21,6 +21,9 @@ export interface State {
   path?: FieldPath
 }
 
+/** What each reason means, under the state that it comes with. */
+export type Reasons = Partial<Record<State['type'], Record<string, string>>>
+
 export function ready(message = '', reason = 'Ready'): State {
   return { type: 'Ready', reason, message }
 }

@@ -1,7 +1,7 @@
 import type { Static, TObject } from '@sinclair/typebox'
 import type { PolicyRule } from 'kubernetes-types/rbac/v1.js'
 import { type AdmissionPolicy, bindingsOf } from './admission.ts'
-import type { State } from './conditions.ts'
+import type { Reasons, State } from './conditions.ts'
 import { type CustomKind, defineKind, type KindDefinition, type Resource } from './custom-kind.ts'
 import { KEEPER_NAME } from './keeping.ts'
 import { PriorityClass, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } from './kinds.ts'
@@ -82,6 +82,8 @@ export interface HookBehaviour<Spec, Status> {
   policies?: AdmissionPolicy[]
   /** Other cluster-scoped objects to install with the hook, such as ClusterRoles. */
   installs?: KubeObject[]
+  /** The reasons of its conditions, for the reference page. Those that the SDK gives need no entry. */
+  reasons?: Reasons
   /** Pure: the same context gives the same result. Throw a `Stall` when the parent cannot be served. */
   sync(context: SyncContext<Spec, Status>): SyncResult<Status>
   /** Called while the parent is being deleted. Only related kinds marked `whileDeleting` are sure to be offered. */

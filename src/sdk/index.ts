@@ -1,7 +1,18 @@
 export { type Static, type TObject, type TSchema, Type } from '@sinclair/typebox'
 export * from './admission.ts'
 export * from './applied.ts'
-export { Condition, findCondition, ready, reconciling, resting, type State, stalled, timestamp } from './conditions.ts'
+export { checkHook } from './check.ts'
+export {
+  Condition,
+  findCondition,
+  type Reasons,
+  ready,
+  reconciling,
+  resting,
+  type State,
+  stalled,
+  timestamp,
+} from './conditions.ts'
 export * from './custom-kind.ts'
 export { CONTROLLER_UID, hold, identityOf, LAST_APPLIED, lastApplied } from './holding.ts'
 export * from './hook.ts'
@@ -14,7 +25,7 @@ export * from './once-per.ts'
 export * from './protocol.ts'
 export * from './quantity.ts'
 export { customize, standIns } from './related.ts'
-export * from './render.ts'
+export { type Rendering, type RenderOptions, refuseTypos, render } from './render.ts'
 export * from './respond.ts'
 export * from './schema.ts'
 export * from './stall.ts'

@@ -2,9 +2,9 @@ import { LAST_APPLIED } from './holding.ts'
 import type { Hook } from './hook.ts'
 import { ObjectSet } from './object-set.ts'
 import { isKind, type KubeObject } from './objects.ts'
-import { type HookResponse, toObjectMaps } from './protocol.ts'
+import { type HookRequest, type HookResponse, toObjectMaps } from './protocol.ts'
 import { standIns } from './related.ts'
-import { sync } from './respond.ts'
+import { type Answer, sync } from './respond.ts'
 import { Stall } from './stall.ts'
 import { refuseUnknownFields } from './validation.ts'
 
@@ -14,7 +14,7 @@ const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status']
 export interface RenderOptions {
   now: Date
   /** Laid over what the base install ships. */
-  related?: readonly KubeObject[]
+  related?: readonly KubeObject[] | undefined
 }
 
 export interface Rendering extends Pick<HookResponse, 'status' | 'children'> {
@@ -57,8 +57,22 @@ function strict(hook: Hook, parent: KubeObject): Hook {
   return { ...hook, parent: { ...hook.parent, read } }
 }
 
-/** Runs the real sync until nothing changes, as if every child came up healthy, and returns the end state. */
-export function render(hook: Hook, parent: KubeObject, { now, related = [] }: RenderOptions): Rendering {
+export interface Round {
+  request: HookRequest
+  answer: Answer
+  /** What the cluster holds once the answer is applied. */
+  children: KubeObject[]
+  /** The answer is the same as the one before. */
+  atRest: boolean
+}
+
+/** The syncs of a new parent, as if every child came up healthy. There are only so many, whether or not it rests. */
+export function* rounds(
+  hook: Hook,
+  parent: KubeObject,
+  { now, related = [] }: RenderOptions,
+  call = sync,
+): Generator<Round> {
   const relatedMaps = toObjectMaps([...standIns(hook), ...related])
   let previous = ''
   let children: KubeObject[] = []
@@ -66,16 +80,22 @@ export function render(hook: Hook, parent: KubeObject, { now, related = [] }: Re
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const observed = children.map((child) => asSettled(hook, child))
     const request = { parent: { ...parent, status }, children: toObjectMaps(observed), related: relatedMaps }
-    const { response, outcome, thrown, state } = sync(round === 0 ? strict(hook, parent) : hook, request, now)
+    const answer = call(round === 0 ? strict(hook, parent) : hook, request, now)
+    children = applied(hook, answer.response.children, new ObjectSet(children))
+    const current = JSON.stringify(answer.response)
+    yield { request, answer, children, atRest: current === previous }
+    previous = current
+    status = answer.response.status
+  }
+}
+
+/** Runs the real sync until nothing changes, as if every child came up healthy, and returns the end state. */
+export function render(hook: Hook, parent: KubeObject, options: RenderOptions): Rendering {
+  for (const { answer, children, atRest } of rounds(hook, parent, options)) {
+    const { response, outcome, thrown, state } = answer
     if (outcome === 'error') throw thrown
     const stall = state?.type === 'Stalled' ? new Stall(state.reason, state.message, state.path) : undefined
-    children = applied(hook, response.children, new ObjectSet(children))
-    const current = JSON.stringify(response)
-    if (stall || current === previous) {
-      return { status: response.status, children: children.map(withoutOwners), stall }
-    }
-    previous = current
-    status = response.status
+    if (stall || atRest) return { status: response.status, children: children.map(withoutOwners), stall }
   }
   throw new Error(`the ${hook.name} hook still changed its answer after ${MOST_ROUNDS} syncs`)
 }

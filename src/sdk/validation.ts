@@ -1,5 +1,6 @@
 import type { Static, TSchema } from '@sinclair/typebox'
 import { type TypeCheck, TypeCompiler, type ValueError, ValueErrorType } from '@sinclair/typebox/compiler'
+import { Errors } from '@sinclair/typebox/errors'
 import { type FieldPath, Stall } from './stall.ts'
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -7,7 +8,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 /** What the API server does to a custom resource: a null field is an absent one, and absent fields take defaults. */
-function withDefaults(schema: TSchema, given: unknown): unknown {
+export function withDefaults(schema: TSchema, given: unknown): unknown {
   const value = given ?? schema.default
   if (Array.isArray(value) && schema.items) return value.map((item) => withDefaults(schema.items, item))
   if (!isRecord(value)) return value
@@ -37,6 +38,17 @@ function explain({ type, schema, value, message }: ValueError): string {
   return `${expected}, found ${JSON.stringify(value)?.slice(0, 80)}`
 }
 
+function stallFor(error: ValueError, reason: string, at: FieldPath): Stall {
+  return new Stall(reason, explain(error), [...at, ...pathOf(error.path)])
+}
+
+/** Every fault of a value whose defaults are filled in, one for each field. */
+export function faultsOf(schema: TSchema, value: unknown, reason: string, at: FieldPath): Stall[] {
+  const firsts = new Map<string, ValueError>()
+  for (const error of Errors(schema, value)) if (!firsts.has(error.path)) firsts.set(error.path, error)
+  return [...firsts.values()].map((error) => stallFor(error, reason, at))
+}
+
 /** Returns a function that checks a value and fills in its defaults, or throws a Stall that names the first fault. */
 export function reader<T extends TSchema>(schema: T, reason: string, at: FieldPath): (value: unknown) => Static<T> {
   let compiled: TypeCheck<T> | undefined
@@ -46,24 +58,27 @@ export function reader<T extends TSchema>(schema: T, reason: string, at: FieldPa
     if (compiled.Check(value)) return value
     const filled = withDefaults(schema, value)
     if (compiled.Check(filled)) return filled
-    const error = compiled.Errors(filled).First() as ValueError
-    throw new Stall(reason, explain(error), [...at, ...pathOf(error.path)])
+    throw stallFor(compiled.Errors(filled).First() as ValueError, reason, at)
   }
 }
 
-/** Throws a Stall for a field that the schema does not know: the API server would refuse or drop it. */
-export function refuseUnknownFields(schema: TSchema, value: unknown, at: FieldPath): void {
+/** The fields that the schema does not know: the API server would refuse or drop them. */
+export function* unknownFields(schema: TSchema, value: unknown, at: FieldPath): Generator<Stall> {
   if (Array.isArray(value) && schema.items) {
-    for (const [index, item] of value.entries()) refuseUnknownFields(schema.items, item, [...at, index])
+    for (const [index, item] of value.entries()) yield* unknownFields(schema.items, item, [...at, index])
   }
   if (!isRecord(value)) return
   const [mapValues] = Object.values<TSchema>(schema.patternProperties ?? {})
   const known: Record<string, TSchema> = schema.properties ?? {}
   for (const [key, item] of Object.entries(value)) {
     const field = Object.hasOwn(known, key) ? known[key] : mapValues
-    if (field) refuseUnknownFields(field, item, [...at, key])
+    if (field) yield* unknownFields(field, item, [...at, key])
     else if (schema.properties && !schema['x-kubernetes-preserve-unknown-fields']) {
-      throw new Stall('UnknownField', `unknown field; known here: ${Object.keys(known).join(', ')}`, [...at, key])
+      yield new Stall('UnknownField', `unknown field; known here: ${Object.keys(known).join(', ')}`, [...at, key])
     }
   }
+}
+
+export function refuseUnknownFields(schema: TSchema, value: unknown, at: FieldPath): void {
+  for (const stall of unknownFields(schema, value, at)) throw stall
 }

@@ -97,7 +97,6 @@ export class LocalCluster {
     const dir = await mkdtemp(join(this.dir, 'install-'))
     const resources = [relative(dir, join(ROOT, 'manifests/overlays/bundled'))]
     await writeFile(join(dir, 'kustomization.yaml'), JSON.stringify({ resources, ...kustomization }))
-    await this.applyCrds()
     await this.kubectl('apply', '-k', dir)
     await this.rolledOut()
   }

@@ -6,7 +6,10 @@ import type { Pair } from './hook-server.ts'
 import { ROOT, run } from './programs.ts'
 
 /** The objects of an overlay and any optional components, as kubectl's kustomize builds them. */
-export async function overlay(name: 'bundled' | 'shared', optional: string[] = []): Promise<any[]> {
+export async function overlay(
+  name: 'bundled' | 'shared' | 'canary' | 'shared-canary',
+  optional: string[] = [],
+): Promise<any[]> {
   const dir = await mkdtemp(join(tmpdir(), 'leasehold-overlay-'))
   const from = (path: string) => relative(dir, join(ROOT, 'manifests', path))
   const components = optional.map((hook) => from(`components/${hook}`))

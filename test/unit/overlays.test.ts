@@ -1,10 +1,12 @@
 import t from 'tap'
 import { hooks } from '../../hooks/index.ts'
 import packageJson from '../../package.json' with { type: 'json' }
+import { CANARY_ROLE } from '../../src/client/register.ts'
+import { kindsOf } from '../../src/manifests/crd.ts'
 import { overlay } from '../support/overlays.ts'
 import { needs } from '../support/programs.ts'
 
-const optional = hooks.filter((hook) => hook.behaviour.optional)
+const optional = hooks.filter(({ behaviour }) => behaviour.optional && !behaviour.partOf)
 const ofKind = (objects: any[], kind: string) => objects.filter((object) => object.kind === kind)
 
 function containersOf(objects: any[]) {
@@ -17,7 +19,7 @@ t.test('bundled: each container mounts only what it needs', needs('kubectl'), as
   const mounting = (volume: string) =>
     all.filter(({ volumeMounts }) => volumeMounts.some(({ name }: any) => name === volume)).map(({ name }) => name)
   t.equal(pod.automountServiceAccountToken, false)
-  t.same(mounting('token'), ['metacontroller'])
+  t.same(mounting('token'), ['register', 'metacontroller'])
   t.same(mounting('key'), ['certificate', 'hooks'])
 })
 
@@ -66,8 +68,37 @@ t.test('an optional hook is installed only with its component', needs('kubectl')
         .filter((found) => found.startsWith(installName) || found.startsWith(`${parent.plural}.`))
     t.same([traces(await overlay('bundled')), traces(await overlay('shared'))], [[], []])
     const enabled = await overlay('bundled', [name])
-    t.equal(traces(enabled).length, 3)
-    const { spec } = ofKind(enabled, 'CompositeController').find(({ metadata }) => metadata.name === installName)
-    t.equal(spec.hooks.sync.webhook.url, `https://127.0.0.1:8443/${name}/sync`)
+    t.ok(traces(enabled).includes(`${installName}-controller`))
+    const [register] = containersOf(enabled).all
+    t.same([register.name, register.args.at(-1)], ['register', `--with=${name}`])
+  }
+})
+
+t.test('bundled: no object needs a CRD, so one apply is enough with any components', needs('kubectl'), async (t) => {
+  const objects = await overlay(
+    'bundled',
+    optional.map(({ name }) => name),
+  )
+  t.same(
+    objects.filter(({ apiVersion }) => /^(leasehold\.dev|metacontroller)/.test(apiVersion)),
+    [],
+  )
+  const { rules } = ofKind(objects, 'ClusterRole').find(({ metadata }) => metadata.name === 'leasehold-register')
+  const defaults = hooks.flatMap((hook) => kindsOf(hook, hooks)).filter(({ shipped }) => shipped.length > 0)
+  t.same(
+    rules.at(-1).resources,
+    defaults.map(({ plural }) => plural),
+    'and the pod may make every default',
+  )
+})
+
+t.test("a canary's pods are not taken for the stable ones", needs('kubectl'), async (t) => {
+  for (const name of ['canary', 'shared-canary'] as const) {
+    const objects = await overlay(name)
+    const [{ metadata, spec }] = ofKind(objects, 'Deployment')
+    const selectors = [spec.selector.matchLabels, ...ofKind(objects, 'Service').map((service) => service.spec.selector)]
+    t.equal(metadata.name, 'leasehold-canary')
+    for (const selector of selectors) t.equal(selector['app.kubernetes.io/instance'], 'canary')
+    t.equal(ofKind(objects, 'ClusterRole')[0].metadata.name, CANARY_ROLE)
   }
 })

@@ -5,12 +5,20 @@ metadata:
   name: leasehold-tier
   labels:
     leasehold.dev/instance: stable
+  annotations:
+    config.kubernetes.io/local-config: "false"
 spec:
   generateSelector: true
   resyncPeriodSeconds: 1800
   parentResource:
     apiVersion: leasehold.dev/v1alpha1
     resource: tiers
+    labelSelector:
+      matchExpressions:
+        - key: leasehold.dev/instance
+          operator: NotIn
+          values:
+            - canary
   childResources:
     - apiVersion: rbac.authorization.k8s.io/v1
       resource: clusterroles

@@ -6,12 +6,20 @@ metadata:
   labels:
     leasehold.dev/instance: stable
     leasehold.dev/finalizes: "true"
+  annotations:
+    config.kubernetes.io/local-config: "false"
 spec:
   generateSelector: true
   resyncPeriodSeconds: 1800
   parentResource:
     apiVersion: leasehold.dev/v1alpha1
     resource: workspaces
+    labelSelector:
+      matchExpressions:
+        - key: leasehold.dev/instance
+          operator: NotIn
+          values:
+            - canary
   childResources:
     - apiVersion: v1
       resource: persistentvolumeclaims

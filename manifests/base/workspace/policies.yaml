@@ -163,3 +163,39 @@ spec:
   policyName: leasehold-workspace-owner
   validationActions:
     - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-workspace-instance
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiVersions:
+          - "*"
+        apiGroups:
+          - leasehold.dev
+        resources:
+          - workspaces
+        operations:
+          - CREATE
+          - UPDATE
+  validations:
+    - expression: "object.metadata.?labels[?'leasehold.dev/instance'].orValue('') == (oldObject == null ? '' : oldObject.metadata.?labels[?'leasehold.dev/instance'].orValue('')) || authorizer.group('leasehold.dev').resource('workspaces').subresource('status').namespace(request.namespace).check('update').allowed()"
+      messageExpression: "'only administrators may set or change the label leasehold.dev/instance'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-workspace-instance
+spec:
+  policyName: leasehold-workspace-instance
+  validationActions:
+    - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: leasehold.dev/instance
+          operator: Exists

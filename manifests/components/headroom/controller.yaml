@@ -5,12 +5,20 @@ metadata:
   name: leasehold-headroom
   labels:
     leasehold.dev/instance: stable
+  annotations:
+    config.kubernetes.io/local-config: "false"
 spec:
   generateSelector: true
   resyncPeriodSeconds: 1800
   parentResource:
     apiVersion: leasehold.dev/v1alpha1
     resource: headrooms
+    labelSelector:
+      matchExpressions:
+        - key: leasehold.dev/instance
+          operator: NotIn
+          values:
+            - canary
   childResources:
     - apiVersion: v1
       resource: replicationcontrollers

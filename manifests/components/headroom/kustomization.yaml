@@ -6,6 +6,11 @@ resources:
   - policies.yaml
   - rbac.yaml
   - controller.yaml
+patches:
+  - target:
+      kind: Deployment
+      labelSelector: leasehold.dev/registers
+    patch: '[{"op":"add","path":"/spec/template/spec/initContainers/0/args/-","value":"--with=headroom"}]'
 replacements:
   - source:
       kind: CompositeController
@@ -34,3 +39,13 @@ replacements:
           name: leasehold-headroom
         fieldPaths:
           - spec.endpointConfigs
+  - source:
+      kind: CompositeController
+      name: leasehold-tenant
+      fieldPath: metadata.annotations.[config.kubernetes.io/local-config]
+    targets:
+      - select:
+          kind: CompositeController
+          name: leasehold-headroom
+        fieldPaths:
+          - metadata.annotations.[config.kubernetes.io/local-config]

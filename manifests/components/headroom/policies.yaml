@@ -107,3 +107,39 @@ spec:
   policyName: leasehold-headroom-reserved
   validationActions:
     - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-headroom-instance
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiVersions:
+          - "*"
+        apiGroups:
+          - leasehold.dev
+        resources:
+          - headrooms
+        operations:
+          - CREATE
+          - UPDATE
+  validations:
+    - expression: "object.metadata.?labels[?'leasehold.dev/instance'].orValue('') == (oldObject == null ? '' : oldObject.metadata.?labels[?'leasehold.dev/instance'].orValue('')) || authorizer.group('leasehold.dev').resource('headrooms').subresource('status').check('update').allowed()"
+      messageExpression: "'only administrators may set or change the label leasehold.dev/instance'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-headroom-instance
+spec:
+  policyName: leasehold-headroom-instance
+  validationActions:
+    - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: leasehold.dev/instance
+          operator: Exists

@@ -6,4 +6,15 @@ resources:
   - ../common
   - account.yaml
   - confinement.yaml
-  - deployment.yaml
+  - deployment
+# kubectl cannot apply a kind and its objects in one step. So these are left out, and the pod's `register` adds them.
+patches:
+  # Components copy from these, so they stay until kustomize prints.
+  - target: {kind: CompositeController}
+    patch: |
+      - {op: replace, path: /metadata/annotations/config.kubernetes.io~1local-config, value: "true"}
+  - target: {group: leasehold.dev}
+    patch: |
+      $patch: delete
+      kind: Any
+      metadata: {name: any}

@@ -39,7 +39,7 @@ metadata:
 spec:
   secretName: leasehold-server
   commonName: leasehold.leasehold-system.svc
-  dnsNames: [leasehold.leasehold-system.svc]
+  dnsNames: [leasehold.leasehold-system.svc, leasehold-canary.leasehold-system.svc]
   usages: [digital signature, server auth]
   privateKey: {algorithm: ECDSA, size: 256, rotationPolicy: Always}
   issuerRef: {name: leasehold-ca}

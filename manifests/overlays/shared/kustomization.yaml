@@ -5,7 +5,7 @@ resources:
   - ../common
   - binding.yaml
   - certificates.yaml
-  - deployment.yaml
+  - deployment
 patches:
   - target: {kind: CompositeController}
     patch: |

@@ -3,6 +3,9 @@ kind: Deployment
 metadata:
   name: leasehold
   namespace: leasehold-system
+  labels:
+    # Components add their name to the first init container of what has this label.
+    leasehold.dev/registers: "true"
 spec:
   replicas: 2
   strategy:
@@ -35,6 +38,18 @@ spec:
               app.kubernetes.io/name: leasehold
       serviceAccountName: leasehold
       initContainers:
+        - name: register
+          image: localhost/leasehold:0.1.0
+          args: [register, --wait=600]
+          volumeMounts:
+            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
         - name: certificate
           image: localhost/leasehold:0.1.0
           # A pod's init containers run again when its node restarts.
