@@ -111,23 +111,34 @@ const PackageVersion = Type.Object({
 })
 export type PackageVersion = Static<typeof PackageVersion>
 
-const PackageSpec = Type.Object({
-  description: Type.Optional(Type.String({ maxLength: 1024, description: 'What it is for.' })),
-  scope: OneOf(['Namespace', 'Cluster'], {
-    default: 'Namespace',
-    description: 'Whether an Addon installs it, or a ClusterAddon.',
-    ...celRules({ rule: 'self == oldSelf', message: 'the scope cannot change' }),
-  }),
-  namespace: Type.Optional(
-    DnsLabel({ description: "Where a ClusterAddon that names no namespace installs it. Default: the Package's name." }),
-  ),
-  versions: Type.Array(PackageVersion, {
-    minItems: 1,
-    maxItems: 256,
-    description: 'Its versions, in any order.',
-    ...keyedBy('version'),
-  }),
+/** For a spec with an optional namespace. CEL reserves that word, so the field's name is escaped. */
+export const FIXED_NAMESPACE = celRules({
+  rule: 'has(self.__namespace__) ? has(oldSelf.__namespace__) && self.__namespace__ == oldSelf.__namespace__ : !has(oldSelf.__namespace__)',
+  message: 'the namespace cannot change',
 })
+
+const PackageSpec = Type.Object(
+  {
+    description: Type.Optional(Type.String({ maxLength: 1024, description: 'What it is for.' })),
+    scope: OneOf(['Namespace', 'Cluster'], {
+      default: 'Namespace',
+      description: 'Whether an Addon installs it, or a ClusterAddon.',
+      ...celRules({ rule: 'self == oldSelf', message: 'the scope cannot change' }),
+    }),
+    namespace: Type.Optional(
+      DnsLabel({
+        description: "Where a ClusterAddon that names no namespace installs it. Default: the Package's name.",
+      }),
+    ),
+    versions: Type.Array(PackageVersion, {
+      minItems: 1,
+      maxItems: 256,
+      description: 'Its versions, in any order.',
+      ...keyedBy('version'),
+    }),
+  },
+  FIXED_NAMESPACE,
+)
 export type PackageSpec = Static<typeof PackageSpec>
 
 export const NAME_RULE = {

@@ -26,7 +26,7 @@ export interface ReleasePlan {
   name: string
   namespace: string
   chart: Chart
-  /** A fingerprint of the chart, values and rights. */
+  /** A fingerprint of the chart and values. */
   inputs: string
   /** What must be installed when the plan is applied. */
   from?: { version: string; inputs: string }

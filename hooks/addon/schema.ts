@@ -1,5 +1,5 @@
 import { celRules, DnsLabel, DnsName, OneOf, type Resource, type Static, Type } from 'leasehold/sdk'
-import { LONGEST_NAME, Range, Release, Values } from './package.ts'
+import { FIXED_NAMESPACE, LONGEST_NAME, Range, Release, Values } from './package.ts'
 
 const fixed = (what: string) => celRules({ rule: 'self == oldSelf', message: `${what} cannot change` })
 const text = (description: string) => Type.String({ description })
@@ -61,10 +61,7 @@ export const ClusterAddonSpec = Type.Object(
       { default: {}, description: 'What deleting this object deletes as well.' },
     ),
   },
-  celRules({
-    rule: 'has(self.__namespace__) ? has(oldSelf.__namespace__) && self.__namespace__ == oldSelf.__namespace__ : !has(oldSelf.__namespace__)',
-    message: 'the namespace cannot change',
-  }),
+  FIXED_NAMESPACE,
 )
 
 /** Either kind's spec. */
@@ -86,7 +83,7 @@ export type PlanSummary = Static<typeof PlanSummary>
 const Installed = Type.Object(
   {
     ...Release.properties,
-    inputs: text('A fingerprint of the chart, values and rights.'),
+    inputs: text('A fingerprint of the chart and values.'),
     plan: Type.Optional(text('The digest of the plan that installed it.')),
   },
   { description: 'What is installed.' },
@@ -117,6 +114,7 @@ export type ClusterFacts = Static<typeof ClusterFacts>
 
 export const AddonStatus = Type.Object({
   installed: Type.Optional(Installed),
+  namespace: Type.Optional(text('Where it is installed.')),
   target: Type.Optional(text('The version that it resolves to.')),
   heldBack: Type.Optional(text('Why that is not the newest in the range.')),
   plan: Type.Optional(PlanSummary),
@@ -125,6 +123,7 @@ export const AddonStatus = Type.Object({
   cluster: Type.Optional(ClusterFacts),
   lastJob: Type.Optional(text('The UID of the last Job whose result is recorded here.')),
   hasAccount: Type.Optional(Type.Boolean({ description: "The installer's ServiceAccount has been made." })),
+  unsettled: Type.Optional(Type.Boolean({ description: 'An apply may have begun, and has not been seen to end.' })),
   uninstalled: Type.Optional(Type.Boolean({ description: 'Nothing is left to remove.' })),
 })
 export type AddonStatus = Static<typeof AddonStatus>

@@ -1,0 +1,35 @@
+import { type CustomKind, defineKind, type PrinterColumn } from 'leasehold/sdk'
+import { API_VERSION, NAME_RULE } from './package.ts'
+import { AddonSpec, type AddonStatus, ClusterAddonSpec } from './schema.ts'
+
+const columns: PrinterColumn[] = [
+  { name: 'Package', jsonPath: '.spec.package' },
+  { name: 'Installed', jsonPath: '.status.installed.version' },
+  { name: 'Target', jsonPath: '.status.target' },
+  { name: 'Approval', jsonPath: '.spec.approval', wide: true },
+]
+
+const common = { apiVersion: API_VERSION, columns, rules: [NAME_RULE] }
+
+export const ADDON = {
+  ...common,
+  kind: 'Addon',
+  plural: 'addons',
+  namespaced: true,
+  description: "A Package from the catalogue, installed in a tenant's namespace with a developer's rights.",
+  spec: AddonSpec,
+  example: { package: 'monitoring', version: '^1', approval: 'Manual' },
+}
+
+export const CLUSTER_ADDON = {
+  ...common,
+  kind: 'ClusterAddon',
+  plural: 'clusteraddons',
+  namespaced: false,
+  description: 'An operator and its CRDs from the catalogue, installed by the account that an administrator names.',
+  spec: ClusterAddonSpec,
+  example: { package: 'cert-manager', serviceAccount: 'operators' },
+}
+
+export const Addon: CustomKind<AddonSpec, AddonStatus> = defineKind(ADDON)
+export const ClusterAddon: CustomKind<AddonSpec, AddonStatus> = defineKind(CLUSTER_ADDON)

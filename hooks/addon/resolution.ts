@@ -1,0 +1,59 @@
+import { describe } from 'leasehold/sdk'
+import { catalogueOf, outsideApis, releaseOf, versionOf } from './catalogue.ts'
+import { isClusterWide } from './names.ts'
+import { allInstalled, installedOf, isApplying, neighboursOf, precedes } from './neighbours.ts'
+import type { Package } from './package.ts'
+import { type Installed, type Resolution, resolve } from './resolve/index.ts'
+import type { AnyAddon } from './schema.ts'
+
+export interface Situation {
+  addon: AnyAddon
+  packages: readonly Package[]
+  addons: readonly AnyAddon[]
+  clusterAddons: readonly AnyAddon[]
+  /** Whether the tenant's Tier lists a Package. Default: all are offered. */
+  offered?(name: string): boolean
+  kubeVersion?: string
+  /** The cluster's own APIs. Default: it is taken to serve whatever no Package provides. */
+  apis?: readonly string[]
+}
+
+function barredFor({ addon, offered }: Situation, { metadata, spec }: Package): string | undefined {
+  if (isClusterWide(addon)) return spec.scope === 'Cluster' ? undefined : 'can be installed only by an Addon'
+  if (spec.scope === 'Cluster') return "needs an administrator's ClusterAddon"
+  return offered?.(metadata.name) === false ? "is not offered by this tenant's Tier" : undefined
+}
+
+export function resolveAddon(situation: Situation): Resolution {
+  const { addon, packages, kubeVersion } = situation
+  const { peers, above, below } = neighboursOf(addon, [...situation.addons, ...situation.clusterAddons])
+  const byName = new Map(packages.map((offered) => [offered.metadata.name, offered]))
+  const targetOf = (other: AnyAddon): Installed[] => {
+    const version = versionOf(byName.get(other.spec.package), other.status?.target)
+    return version ? [{ package: other.spec.package, release: releaseOf(version), holder: describe(other) }] : []
+  }
+  const asPeer = (peer: AnyAddon): Installed[] => {
+    const entry = installedOf(peer)
+    // A plan runs under one account, so it moves only what that account installed.
+    const movable = peer.spec.serviceAccount === addon.spec.serviceAccount
+    if (entry) return [movable ? { ...entry, movesWithin: peer.spec.version ?? '*' } : entry]
+    // Two that conflict, applied together, would otherwise each find the way clear.
+    return precedes(peer, addon) && !peer.status?.failure ? targetOf(peer) : []
+  }
+  const own = addon.status?.installed
+  const held = [...allInstalled(above), ...peers.flatMap(asPeer)].filter(
+    (entry) => entry.package !== addon.spec.package,
+  )
+  const served = new Set(situation.apis ?? outsideApis(packages))
+  return resolve({
+    catalogue: catalogueOf(packages, (offered) => barredFor(situation, offered)),
+    want: { package: addon.spec.package, version: addon.spec.version },
+    installed: [
+      ...new Map(held.map((entry) => [entry.package, entry])).values(),
+      ...(own ? [{ package: addon.spec.package, release: own }] : []),
+    ],
+    dependants: [...allInstalled(below), ...[...peers, ...below].filter(isApplying).flatMap(targetOf)],
+    kubeVersion,
+    serves: (api) => served.has(api),
+  })
+}
