@@ -12,6 +12,9 @@ import { sync } from './sync.ts'
 
 export { personalTenantName } from '../tier/index.ts'
 export * from './labels.ts'
+export { type Rule, ruleList, ruleText, unlessAny, unlessEmpty, valueRule } from './policies/rule.ts'
+export { policiesFor as tierPolicies } from './policies/tier-rules.ts'
+export { aggregationLabel } from './roles.ts'
 export { listedNamespaces, type Member, type TenantNamespace, type TenantSpec } from './schema.ts'
 
 export const tenantHook = defineHook({

@@ -1,5 +1,5 @@
 import { parseQuantity, type QuantityInput } from 'leasehold/sdk'
-import type { Quantities, RuleName, TierSpec } from '../tier/index.ts'
+import { type Quantities, type RuleName, type TierSpec, VIRTUAL_CLUSTER_COUNT } from '../tier/index.ts'
 import { ruleAnnotation, UNSET } from './labels.ts'
 
 export interface RuleInputs {
@@ -63,6 +63,7 @@ export function ruleLists({
     tokens: any(rules.tokens),
     workspaceClasses: rules.workspaceClasses,
     packages: rules.packages,
+    virtualClusters: any(parseQuantity(budget[VIRTUAL_CLUSTER_COUNT] ?? 0).milli > 0n),
   }
 }
 

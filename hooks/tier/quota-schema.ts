@@ -27,6 +27,9 @@ export const BASE_BUDGET: Readonly<Quantities> = {
   resourcequotas: '256',
 }
 
+/** In a budget, it both allows virtual clusters and limits them. */
+export const VIRTUAL_CLUSTER_COUNT = 'count/virtualclusters.leasehold.dev'
+
 const REQUEST_ALIAS = /^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i)$/
 const COMPUTE = /^((requests|limits)\.(cpu|memory|ephemeral-storage)|requests\.hugepages-[0-9]{1,9}[KMG]i)$/
 const PREFIXED = /^(requests\.|count\/)|\.k8s\.io\//

@@ -1,7 +1,7 @@
 import { type FieldPath, oncePer, Stall } from 'leasehold/sdk'
 import { isLabelKey } from './label-key.ts'
 import { type ContainerLimits, containerLimits } from './limits.ts'
-import { BASE_BUDGET, type Quantities, quotaResources } from './quota-schema.ts'
+import { BASE_BUDGET, type Quantities, quotaResources, VIRTUAL_CLUSTER_COUNT } from './quota-schema.ts'
 import { BUILT_IN_ROLES, type TierSpec } from './schema.ts'
 
 export interface ResolvedTier {
@@ -32,8 +32,9 @@ export const resolveTier = oncePer((spec: TierSpec): ResolvedTier => {
   checkRules(spec.rules)
   const clash = spec.roles.findIndex((role) => BUILT_IN_ROLES.includes(role.name))
   if (clash >= 0) refuse('is a built-in role; choose another name', 'roles', clash, 'name')
+  const quota = spec.virtualClusters ? { [VIRTUAL_CLUSTER_COUNT]: spec.virtualClusters, ...spec.quota } : spec.quota
   return {
-    budget: spec.quota ? { ...BASE_BUDGET, ...quotaResources(spec.quota, ['spec', 'quota']) } : BASE_BUDGET,
+    budget: quota ? { ...BASE_BUDGET, ...quotaResources(quota, ['spec', 'quota']) } : BASE_BUDGET,
     limits: containerLimits(spec.limits),
   }
 })

@@ -25,6 +25,7 @@ export const RULE_NAMES = [
   'tokens',
   'workspaceClasses',
   'packages',
+  'virtualClusters',
 ] as const
 export type RuleName = (typeof RULE_NAMES)[number]
 

@@ -63,6 +63,13 @@ export const TierSpec = Type.Object({
       maximum: 1_000_000,
     }),
   ),
+  virtualClusters: Type.Optional(
+    Type.Integer({
+      description: 'How many VirtualClusters each tenant may have, as part of its budget. Default: none.',
+      minimum: 0,
+      maximum: 1_000_000,
+    }),
+  ),
   limits: Limits,
   network: Network,
   rules: Rules,

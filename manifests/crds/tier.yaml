@@ -75,6 +75,11 @@ spec:
                   minimum: 0
                   maximum: 1000000
                   type: integer
+                virtualClusters:
+                  description: "How many VirtualClusters each tenant may have, as part of its budget. Default: none."
+                  minimum: 0
+                  maximum: 1000000
+                  type: integer
                 limits:
                   description: Each namespace's LimitRange.
                   default: {}
@@ -392,6 +397,7 @@ spec:
                       - tokens
                       - workspaceClasses
                       - packages
+                      - virtualClusters
                       - podSecurity
                 roles:
                   description: Roles that members may have besides owner, developer, viewer.

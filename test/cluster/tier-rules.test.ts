@@ -330,7 +330,8 @@ t.test("a Tier's rules", needsCluster(), async (t) => {
 
   t.same(
     new Set([...CASES, ...DEMANDING_CASES].flatMap(([rule]) => rule ?? [])),
-    new Set(RULE_NAMES),
+    // That one is installed, and tested, with its component.
+    new Set(RULE_NAMES.filter((rule) => rule !== 'virtualClusters')),
     'every rule has a case',
   )
 

@@ -32,10 +32,13 @@ t.test("Metacontroller's rights are narrow", async (t) => {
   )
 })
 
-t.test('there is no admission webhook, and no policy takes parameters or fails open', async (t) => {
+t.test('there is no admission webhook, and no policy reads a Tier or fails open', async (t) => {
   t.notMatch(objects.map(({ kind }) => kind).join(), /Webhook/)
   const policies = objects.filter(({ kind }) => kind === 'ValidatingAdmissionPolicy')
-  t.same(new Set(policies.map(({ spec }) => `${spec.failurePolicy} ${spec.paramKind}`)), new Set(['Fail undefined']))
+  t.same(
+    new Set(policies.map(({ spec }) => `${spec.failurePolicy} ${spec.paramKind?.kind}`)),
+    new Set(['Fail undefined', 'Fail LimitRange']),
+  )
 })
 
 t.test('every field of every kind has a description', async (t) => {

@@ -35,7 +35,7 @@ function message({ name, allows, isSwitch }: Rule): string {
  * The rules for some resources as two policies, since an action belongs to a whole policy: one refuses, and one warns
  * about the rules that a namespace lists as warnings.
  */
-function policiesFor(
+export function policiesFor(
   name: string,
   match: ResourceMatch[],
   rules: Rule[],

@@ -171,3 +171,36 @@ metadata:
 spec:
   policyName: leasehold-confine-headroom
   validationActions: [Deny]
+---
+# A Service can take over an address or another pod's traffic. The account has rights on them only with the
+# VirtualCluster component.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-confine-services
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+        - {key: leasehold.dev/tenant, operator: DoesNotExist}
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: controller
+      expression: request.userInfo.username == 'system:serviceaccount:leasehold-system:leasehold'
+  validations:
+    - expression: >-
+        oldObject != null && oldObject.metadata.?labels[?'controller-uid'].hasValue() &&
+        (object == null || object.spec == oldObject.spec)
+      reason: Forbidden
+      messageExpression: >-
+        'namespace ' + request.namespace + ' belongs to no Tenant, so Leasehold manages no Service in it'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-confine-services
+spec:
+  policyName: leasehold-confine-services
+  validationActions: [Deny]
