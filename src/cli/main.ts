@@ -5,6 +5,7 @@ import packageJson from '../../package.json' with { type: 'json' }
 import { addCapacityCommands } from './capacity-commands.ts'
 import { addCompletionCommand, complete } from './completion.ts'
 import { addManifestsCommand } from './manifests-command.ts'
+import { addOperationsCommands } from './operations-commands.ts'
 import { addPruneCommands } from './prune-commands.ts'
 import { addServiceCommands } from './service-commands.ts'
 import { addTenantCommands } from './tenant-commands.ts'
@@ -26,6 +27,7 @@ addTenantCommands(program, importCommand)
 addCapacityCommands(program)
 addServiceCommands(program)
 addManifestsCommand(program)
+addOperationsCommands(program)
 program.addCommand(importCommand)
 addCompletionCommand(program)
 

@@ -26,6 +26,7 @@ function addServe(program: Command): void {
     .option('--health-host <address>', 'address of that port (default: as --host)')
     .option('--max-body-mib <size>', 'largest call from Metacontroller', wholeNumber(1, 500), DEFAULT_BODY_MIB)
     .option('--max-delay-ms <time>', 'answer 429 while calls wait longer', wholeNumber(1, 600_000), DEFAULT_DELAY_MS)
+    .option('--trace-percent <share>', 'export this share of calls as OpenTelemetry spans', wholeNumber(0, 100))
     .addOption(new Option('--log-level <level>', 'least level to log').choices(levels).default('info'))
     .addHelpText(
       'after',

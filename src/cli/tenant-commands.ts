@@ -4,7 +4,7 @@ import { outputOption } from './output.ts'
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000 }
 
-function milliseconds(text: string): number {
+export function milliseconds(text: string): number {
   const parts = /^(\d+[smh])+$/.test(text) ? [...text.matchAll(/(\d+)(.)/g)] : []
   const total = parts.reduce((sum, [, count, unit]) => sum + Number(count) * UNIT_MS[unit as 's'], 0)
   if (total > 0 && total <= 24 * UNIT_MS.h) return total
@@ -16,17 +16,17 @@ function objectName(text: string): string {
   throw new InvalidArgumentError('Expected a name of lower-case letters, digits and inner hyphens.')
 }
 
-function timeoutOption(standard: string): Option {
+export function timeoutOption(standard: string): Option {
   return new Option('--timeout <duration>', 'how long to wait')
     .argParser(milliseconds)
     .default(milliseconds(standard), standard)
 }
 
-function examples(command: Command, ...lines: string[]): Command {
+export function examples(command: Command, ...lines: string[]): Command {
   return command.addHelpText('after', `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`)
 }
 
-const clusterWide = (command: Command) => withClusterOptions(command, { namespaced: false })
+export const clusterWide = (command: Command) => withClusterOptions(command, { namespaced: false })
 const previewing = (command: Command) => withDryRun(command.option('-y, --yes', 'go ahead without asking'))
 
 function addJoin(program: Command): void {

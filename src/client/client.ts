@@ -45,6 +45,7 @@ export interface Request {
   /** Sent as JSON. */
   body?: unknown
   contentType?: string
+  accept?: string
   signal?: AbortSignal
   /** The answer may rightly stay silent for long, as a watch or a followed log does. */
   endless?: boolean
@@ -182,7 +183,11 @@ export class Client {
     const { url, options } = await this.prepare(request)
     const { method = 'GET', signal, contentType = 'application/json' } = request
     const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body))
-    const headers = { ...options.headers, ...(body && { 'Content-Type': contentType, 'Content-Length': body.length }) }
+    const headers = {
+      ...options.headers,
+      ...(request.accept && { Accept: request.accept }),
+      ...(body && { 'Content-Type': contentType, 'Content-Length': body.length }),
+    }
     const transport = url.protocol === 'https:' ? https : http
     return new Promise((resolve, reject) => {
       const outgoing = transport.request(url, { ...options, method, headers, signal, timeout: SILENCE_LIMIT_MS })

@@ -6,6 +6,11 @@ import { ignoring } from './errors.ts'
 export type Event = Stored<Core.Event>
 export const Event: Kind<Event> = { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true }
 
+/** A conflict is only Metacontroller's cache catching up. */
+export function isTelling({ message }: Event): boolean {
+  return !message?.includes('object has been modified')
+}
+
 /** Why Metacontroller last failed to apply a parent's children, which a hook never hears. `since` is RFC 3339. */
 export async function lastSyncError(client: Client, parent: KubeObject, since = ''): Promise<string | undefined> {
   // The events of a cluster-scoped object are kept in `default`.
@@ -13,7 +18,6 @@ export async function lastSyncError(client: Client, parent: KubeObject, since = 
   const fieldSelector = `involvedObject.uid=${uid},reason=SyncError`
   const events = (await client.list(Event, { namespace, fieldSelector }).catch(ignoring(403))) ?? []
   const time = (event: Event) => event.lastTimestamp ?? ''
-  // A conflict is only Metacontroller's cache catching up.
-  const telling = events.filter((event) => time(event) >= since && !event.message?.includes('object has been modified'))
+  const telling = events.filter((event) => time(event) >= since && isTelling(event))
   return telling.sort((a, b) => time(a).localeCompare(time(b))).at(-1)?.message
 }

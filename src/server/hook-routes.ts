@@ -1,17 +1,22 @@
-import { customize, finalize, type Hook, type HookRequest, requestSchema, sync } from '../sdk/index.ts'
+import { customize, finalize, type Hook, type HookRequest, type KubeObject, requestSchema, sync } from '../sdk/index.ts'
 import { parseJsonBody, serializeAnswer } from './json-body.ts'
 import { type Logger, withoutMessage } from './log.ts'
 import type { Metrics } from './metrics.ts'
+import { ReadinessTimes } from './readiness-times.ts'
 import type { App } from './refusal.ts'
 import { RepeatedParts } from './repeated-parts.ts'
 
 export const JSON_TYPE = 'application/json; charset=utf-8'
+
+/** Starts a span, and returns what ends it. */
+export type Trace = (name: string, parent: KubeObject) => (outcome: string) => void
 
 export interface RouteContext {
   hooks: readonly Hook[]
   log: Logger
   metrics: Metrics
   now(): Date
+  trace?: Trace | undefined
 }
 
 interface Result {
@@ -46,7 +51,8 @@ export function measured<T extends { outcome: string }>(
 }
 
 /** The routes that Metacontroller calls. They have no response schema, which would drop fields of the children. */
-export function addHookRoutes(app: App, { hooks, log, metrics, now }: RouteContext): void {
+export function addHookRoutes(app: App, { hooks, log, metrics, now, trace }: RouteContext): void {
+  const readiness = new ReadinessTimes(metrics)
   const repeated = new RepeatedParts()
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, bytes, done) => {
     let body: unknown
@@ -62,7 +68,11 @@ export function addHookRoutes(app: App, { hooks, log, metrics, now }: RouteConte
     for (const [phase, answer] of Object.entries(PHASES)) {
       app.post(`/${hook.name}/${phase}`, { schema }, (request, reply) => {
         const { text } = measured(metrics, hook.name, phase, () => {
-          const { response, outcome, thrown } = answer(hook, request.body as HookRequest, now())
+          const [call, time] = [request.body as HookRequest, now()]
+          const endSpan = trace?.(`${hook.name} ${phase}`, call.parent)
+          const { response, outcome, thrown } = answer(hook, call, time)
+          endSpan?.(outcome)
+          if (outcome === 'ready') readiness.observe(hook.name, call.parent, time)
           if (outcome === 'error') log.error({ hook: hook.name, phase, error: withoutMessage(thrown) }, 'hook failed')
           return { outcome, text: serializeAnswer(response) }
         })

@@ -18,6 +18,14 @@ export class Metrics {
     registers: [this.registry],
   })
 
+  readonly timeToReady = new Histogram({
+    name: 'leasehold_time_to_ready_seconds',
+    help: 'Time from Reconciling to Ready, up to a second too long. For workspaces, the time that a start took.',
+    labelNames: ['hook'],
+    buckets: [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800],
+    registers: [this.registry],
+  })
+
   readonly refusals = new Counter({
     name: 'leasehold_http_refusals_total',
     help: 'Answers other than 200, by route and status code.',

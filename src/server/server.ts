@@ -4,6 +4,7 @@ import { buildApp, buildHealthApp } from './app.ts'
 import { checkTls, selfSigned, type TlsFiles } from './certificates.ts'
 import { Connections } from './connections.ts'
 import type { CurlTarget } from './home.ts'
+import type { Trace } from './hook-routes.ts'
 import { DEFAULT_BODY_MIB, DEFAULT_DELAY_MS, DRAIN_SECONDS, LARGE_CALL_SECONDS, MIB } from './limits.ts'
 import type { Logger } from './log.ts'
 import { Metrics } from './metrics.ts'
@@ -30,6 +31,7 @@ export interface ServerOptions extends ServerFlags {
   hooks: readonly Hook[]
   log: Logger
   now?(): Date
+  trace?: Trace | undefined
   reloadMs?: number
   drainMs?: number
   largeCallMs?: number
@@ -92,7 +94,7 @@ async function watchTls(flags: ServerFlags, use: (tls: TlsFiles, expiry: Date) =
 
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   checkFlags(options)
-  const { hooks, log, host, healthPort, tokenFile, now = () => new Date() } = options
+  const { hooks, log, trace, host, healthPort, tokenFile, now = () => new Date() } = options
   const metrics = new Metrics()
   let ready = false
   const isReady = () => ready
@@ -116,7 +118,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     delayMs: options.maxDelayMs ?? DEFAULT_DELAY_MS,
   }
   const flags = curlFlags(options)
-  const app = await buildApp({ hooks, log, metrics, now, tls, tokens, limits, curlFlags: flags, isReady })
+  const app = await buildApp({ hooks, log, metrics, now, trace, tls, tokens, limits, curlFlags: flags, isReady })
   const connections = new Connections(app.server)
   onNewTls = () => {
     app.server.setSecureContext(tls)

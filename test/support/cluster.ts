@@ -128,9 +128,14 @@ export async function startCluster(options: ClusterOptions = {}) {
     ...plane,
     strategy,
     url,
+    healthPort,
     server,
     controller,
     controllerKubeconfig,
+    /** For the next start of Metacontroller, after its account was made again. */
+    useAccount(kubeconfig: string) {
+      controllerKubeconfig = kubeconfig
+    },
     metrics,
     stop,
     apply: (...objects: object[]) => applyAll(plane, objects),

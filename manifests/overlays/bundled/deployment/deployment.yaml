@@ -89,6 +89,7 @@ spec:
           volumeMounts:
             - {name: cert, mountPath: /tls/cert, readOnly: true}
             - {name: key, mountPath: /tls/key, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 1Gi}
@@ -136,6 +137,9 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
       volumes:
+        # For a heap snapshot.
+        - name: tmp
+          emptyDir: {sizeLimit: 1Gi}
         - name: cert
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
         - name: key

@@ -62,6 +62,7 @@ spec:
               sleep: {seconds: 5}
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 1Gi}
@@ -70,6 +71,9 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
       volumes:
+        # For a heap snapshot.
+        - name: tmp
+          emptyDir: {sizeLimit: 1Gi}
         - name: tls
           secret: {secretName: leasehold-server, defaultMode: 288} # 0440
 ---
