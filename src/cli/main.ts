@@ -4,6 +4,7 @@ import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
 import { addCapacityCommands } from './capacity-commands.ts'
 import { addCompletionCommand, complete } from './completion.ts'
+import { addGatewayCommands } from './gateway-commands.ts'
 import { addManifestsCommand } from './manifests-command.ts'
 import { addOperationsCommands } from './operations-commands.ts'
 import { addPruneCommands } from './prune-commands.ts'
@@ -26,6 +27,7 @@ addPruneCommands(program)
 addTenantCommands(program, importCommand)
 addCapacityCommands(program)
 addServiceCommands(program)
+addGatewayCommands(program)
 addManifestsCommand(program)
 addOperationsCommands(program)
 program.addCommand(importCommand)
