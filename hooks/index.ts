@@ -2,7 +2,8 @@ import type { Hook } from 'leasehold/sdk'
 import { headroomHook } from './headroom/index.ts'
 import { tenantHook } from './tenant/index.ts'
 import { tierHook } from './tier/index.ts'
+import { virtualClusterHook } from './virtual-cluster/index.ts'
 import { workspaceHook } from './workspace/index.ts'
 
 /** The hooks that Leasehold ships. */
-export const hooks: Hook[] = [tenantHook, tierHook, workspaceHook, headroomHook]
+export const hooks: Hook[] = [tenantHook, tierHook, workspaceHook, headroomHook, virtualClusterHook]

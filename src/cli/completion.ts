@@ -20,6 +20,7 @@ const NAMED_BY: Record<string, string> = {
   workspaces: 'workspaces',
   tenant: 'tenants',
   addon: 'addons',
+  vcluster: 'virtualclusters',
 }
 const PATIENCE_MS = 2000
 

@@ -10,6 +10,7 @@ import { addOperationsCommands } from './operations-commands.ts'
 import { addPruneCommands } from './prune-commands.ts'
 import { addServiceCommands } from './service-commands.ts'
 import { addTenantCommands } from './tenant-commands.ts'
+import { addVirtualClusterCommands } from './vcluster-commands.ts'
 import { addWorkspaceCommands } from './workspace-commands.ts'
 
 // The package links this file under three names. kubectl runs the other two, for `kubectl leasehold` and its completion.
@@ -25,6 +26,7 @@ const importCommand = new Command('import').description("convert another tool's 
 addWorkspaceCommands(program, importCommand)
 addPruneCommands(program)
 addTenantCommands(program, importCommand)
+addVirtualClusterCommands(program)
 addCapacityCommands(program)
 addServiceCommands(program)
 addGatewayCommands(program)

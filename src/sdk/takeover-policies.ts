@@ -63,9 +63,10 @@ function reservedMarks({ parent, label, prefix, children }: Subject): AdmissionP
     `request.kind.kind == 'Pod' && variables.owners.exists(o, o.?controller.orValue(false) && !${isParent(parent)})`,
     // A Job with no labels of its own takes those of its pods.
     ...(children.some(({ kind }) => kind.plural === 'jobs') ? ['variables.uid == object.metadata.uid'] : []),
+    // One that has the label already was some hook's child, perhaps another's with the same kind of children.
     ...relinkable.map(
       (kind) =>
-        `request.kind.kind == ${kind} && variables.oldParent != '' && !variables.owners.exists(o, o.?controller.orValue(false))`,
+        `request.kind.kind == ${kind} && (variables.oldParent != '' || (${old(celLabel('oldObject', CONTROLLER_UID), "''")}) != '') && !variables.owners.exists(o, o.?controller.orValue(false))`,
     ),
   ]
   return {

@@ -89,7 +89,7 @@ spec:
     - expression: "oldObject == null ? !object.metadata.?labels[?'leasehold.dev/workspace'].hasValue() : object.metadata.?labels[?'leasehold.dev/workspace'] == oldObject.metadata.?labels[?'leasehold.dev/workspace']"
       messageExpression: "'only administrators may set or change the label leasehold.dev/workspace'"
       reason: Forbidden
-    - expression: "variables.uid == (oldObject == null ? '' : oldObject.metadata.?labels[?'controller-uid'].orValue('')) || variables.uid == '' && variables.oldParent == '' || request.kind.kind == 'Pod' && variables.owners.exists(o, o.?controller.orValue(false) && !(o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1')) || request.kind.kind == 'PersistentVolumeClaim' && variables.oldParent != '' && !variables.owners.exists(o, o.?controller.orValue(false))"
+    - expression: "variables.uid == (oldObject == null ? '' : oldObject.metadata.?labels[?'controller-uid'].orValue('')) || variables.uid == '' && variables.oldParent == '' || request.kind.kind == 'Pod' && variables.owners.exists(o, o.?controller.orValue(false) && !(o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1')) || request.kind.kind == 'PersistentVolumeClaim' && (variables.oldParent != '' || (oldObject == null ? '' : oldObject.metadata.?labels[?'controller-uid'].orValue('')) != '') && !variables.owners.exists(o, o.?controller.orValue(false))"
       messageExpression: "'the label controller-uid is reserved for Metacontroller'"
       reason: Forbidden
     - expression: "variables.oldParent != '' ? variables.owners == variables.oldOwners : variables.owners.all(o, !(o.kind == 'Workspace' && o.apiVersion == 'leasehold.dev/v1alpha1') || o in variables.oldOwners)"

@@ -11,6 +11,7 @@ import {
 } from '../../sdk/index.ts'
 import type { Client } from '../client.ts'
 import { ignoring } from '../errors.ts'
+import { deleteLeftService } from '../virtual-clusters/leftovers.ts'
 import { inParallel } from './collections.ts'
 import { findLeftovers, type Leftover, type LeftoverScope } from './retained.ts'
 import { accountName, allBindings, type Removal, removalsFrom, removeMembers, tenantOf } from './revocation.ts'
@@ -100,10 +101,13 @@ export async function purge(client: Client, previewed: readonly Leftover[], scop
     const { object } = now(leftover) as Leftover
     const { uid, resourceVersion } = object.metadata
     const kind = isKind(Namespace, object) ? Namespace : PersistentVolumeClaim
-    return client.delete(kind, leftover.object.metadata, { preconditions: { uid, resourceVersion } }).then(
-      () => ({ leftover, refusal: undefined }),
-      (error) => ({ leftover, refusal: error.message }),
-    )
+    return client
+      .delete(kind, leftover.object.metadata, { preconditions: { uid, resourceVersion } })
+      .then(() => deleteLeftService(client, object))
+      .then(
+        () => ({ leftover, refusal: undefined }),
+        (error) => ({ leftover, refusal: error.message }),
+      )
   }
   // Claims before namespaces, whose deletion would change the versions of the claims in them.
   const ofKind = (kind: Kind) => previewed.filter(({ object }) => isKind(kind, object))

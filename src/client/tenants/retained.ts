@@ -1,6 +1,7 @@
 import { GUARD_NAME, listedNamespaces, TENANT_LABEL, Tenant, TIER_LABEL } from '../../../hooks/tenant/index.ts'
 import { trashedAt, WORKSPACE_LABEL, Workspace } from '../../../hooks/workspace/index.ts'
 import {
+  controllerOf,
   describe,
   isTerminating,
   listSome,
@@ -11,10 +12,11 @@ import {
   timestamp,
 } from '../../sdk/index.ts'
 import type { Client } from '../client.ts'
+import { leftVirtualClusterClaims, virtualClusterReason } from '../virtual-clusters/leftovers.ts'
 import { groupBy, inParallel } from './collections.ts'
 import { claimUsage, isUnfinished, podUsage, total, type Usage } from './usage.ts'
 
-/** A namespace or workspace claim that no parent wants any more. */
+/** A namespace, or a claim of a workspace or virtual cluster, that no parent wants any more. */
 export interface Leftover {
   /** `NAMESPACE`, or `NAMESPACE/CLAIM`. */
   name: string
@@ -54,7 +56,10 @@ async function leftNamespace(client: Client, object: Namespace, tenantLives: boo
     client.find(ResourceQuota, { name: GUARD_NAME, namespace }),
   ])
   const mounted = mounts(pods)
+  // A paused virtual cluster has no pod to show that it is wanted.
+  const clusters = claims.flatMap((claim) => controllerOf(claim) ?? []).filter(({ kind }) => kind === 'VirtualCluster')
   const uses = [
+    ...clusters.map(({ kind, name }) => `it holds ${describe({ kind, metadata: { name, namespace } })}`),
     ...workspaces.map((workspace) => `it holds ${describe(workspace)}`),
     ...claims.flatMap(({ metadata: { name } }) => (mounted.has(name) ? `Pod ${mounted.get(name)} mounts ${name}` : [])),
   ]
@@ -78,7 +83,8 @@ async function leftClaims(client: Client, claims: PersistentVolumeClaim[], tenan
       name: `${namespace}/${name}`,
       object: claim,
       tenant,
-      reason: trashed ? `in the trash since ${timestamp(trashed)}` : 'Workspace deleted',
+      reason:
+        virtualClusterReason(claim) ?? (trashed ? `in the trash since ${timestamp(trashed)}` : 'Workspace deleted'),
       usage: claimUsage(claim),
       slice: undefined,
       inUse: mounted.has(name) ? `Pod ${mounted.get(name)} mounts it` : undefined,
@@ -109,6 +115,8 @@ export async function findLeftovers(client: Client, { namespace, tenant }: Lefto
     const inScope = !tenant || tenantOf.has(namespace)
     return inScope && !deletionTimestamp && !wanted.has(`${namespace}/${labels?.[WORKSPACE_LABEL]}`)
   })
+  const ofVirtualClusters = await leftVirtualClusterClaims(client, namespace)
+  unwanted.push(...ofVirtualClusters.filter(({ metadata }) => !tenant || tenantOf.has(metadata.namespace ?? '')))
   const workspacesIn = groupBy(workspaces, ({ metadata }) => metadata.namespace)
   const ofNamespaces = await inParallel(left, (each) =>
     leftNamespace(client, each, live.has(tenantOf.get(each.metadata.name)), workspacesIn.get(each.metadata.name)),
