@@ -2,7 +2,7 @@ import { describe, digest, isTerminating, Stall } from 'leasehold/sdk'
 import { versionOf } from './catalogue.ts'
 import { checkSettable, dependencyAddon, inputsOf, sorted } from './inputs.ts'
 import { accountOf } from './names.ts'
-import type { Neighbours } from './neighbours.ts'
+import { isWaiting, type Neighbours, precedes } from './neighbours.ts'
 import type { Package } from './package.ts'
 import type { Plan } from './plan.ts'
 import type { Move } from './protocol.ts'
@@ -36,11 +36,13 @@ function newHolder(addon: AnyAddon, name: string, { peers }: Neighbours): AnyAdd
   )
 }
 
-function standingOf(holder: AnyAddon, version: string): 'used' | 'awaited' | 'changed' {
+function standingOf(addon: AnyAddon, holder: AnyAddon, version: string): 'used' | 'awaited' | 'changed' {
   const { installed, target } = holder.status ?? {}
   if (!installed || isTerminating(holder)) return 'awaited'
   if (installed.version === version) return 'used'
-  return target === version ? 'awaited' : 'changed'
+  // Of two that can only move together, each would wait for the other.
+  const leads = isWaiting(holder) && precedes(addon, holder)
+  return target === version && !leads ? 'awaited' : 'changed'
 }
 
 export function goalOf(
@@ -60,7 +62,7 @@ export function goalOf(
     goal.moves.push({ package: name, version, name: holder.metadata.name, inputs: inputsOf(holder, entry) })
   }
   const meet = (holder: AnyAddon, choice: Choice) => {
-    const standing = standingOf(holder, choice.version)
+    const standing = standingOf(addon, holder, choice.version)
     if (standing === 'awaited') goal.awaited = holder
     if (standing === 'used')
       goal.uses.push({ package: choice.package, version: choice.version, holder: describe(holder) })

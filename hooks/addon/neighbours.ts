@@ -4,6 +4,7 @@ import { type Installed, neededBy } from './resolve/index.ts'
 import type { AnyAddon } from './schema.ts'
 
 export const APPLYING = 'Applying'
+export const WAITING = 'WaitingForDependency'
 
 /** The other add-ons, by what each can be to this one. */
 export interface Neighbours {
@@ -32,6 +33,7 @@ export function installedOf(addon: AnyAddon): Installed | undefined {
 export const allInstalled = (addons: readonly AnyAddon[]) => addons.flatMap((addon) => installedOf(addon) ?? [])
 
 export const isApplying = ({ status }: AnyAddon) => findCondition(status, 'Ready')?.reason === APPLYING
+export const isWaiting = ({ status }: AnyAddon) => findCondition(status, 'Ready')?.reason === WAITING
 
 /** Of two that cannot both be installed, the one that is installed wins, and then the older. */
 export function precedes(one: AnyAddon, other: AnyAddon): boolean {

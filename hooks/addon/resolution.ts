@@ -1,9 +1,10 @@
 import { describe } from 'leasehold/sdk'
+import validRange from 'semver/ranges/valid.js'
 import { catalogueOf, outsideApis, releaseOf, versionOf } from './catalogue.ts'
 import { isClusterWide } from './names.ts'
 import { allInstalled, installedOf, isApplying, neighboursOf, precedes } from './neighbours.ts'
 import type { Package } from './package.ts'
-import { type Installed, type Resolution, resolve } from './resolve/index.ts'
+import { type Installed, neededBy, type Resolution, resolve } from './resolve/index.ts'
 import type { AnyAddon } from './schema.ts'
 
 export interface Situation {
@@ -24,6 +25,16 @@ function barredFor({ addon, offered }: Situation, { metadata, spec }: Package): 
   return offered?.(metadata.name) === false ? "is not offered by this tenant's Tier" : undefined
 }
 
+/** A plan moves a neighbour only upwards, so two never undo each other, and never one that depends on it. */
+function movesWithin(peer: AnyAddon, entry: Installed, addon: AnyAddon): string | undefined {
+  const own = installedOf(addon)
+  // A plan runs under one account.
+  if (peer.spec.serviceAccount !== addon.spec.serviceAccount) return undefined
+  if (own && neededBy(own.package, { installed: [own, entry] }).length > 0) return undefined
+  const alternatives = validRange(peer.spec.version ?? '*')?.split('||')
+  return alternatives?.map((range) => `${range} >=${entry.release.version}`).join(' || ')
+}
+
 export function resolveAddon(situation: Situation): Resolution {
   const { addon, packages, kubeVersion } = situation
   const { peers, above, below } = neighboursOf(addon, [...situation.addons, ...situation.clusterAddons])
@@ -34,9 +45,7 @@ export function resolveAddon(situation: Situation): Resolution {
   }
   const asPeer = (peer: AnyAddon): Installed[] => {
     const entry = installedOf(peer)
-    // A plan runs under one account, so it moves only what that account installed.
-    const movable = peer.spec.serviceAccount === addon.spec.serviceAccount
-    if (entry) return [movable ? { ...entry, movesWithin: peer.spec.version ?? '*' } : entry]
+    if (entry) return [{ ...entry, movesWithin: movesWithin(peer, entry, addon) }]
     // Two that conflict, applied together, would otherwise each find the way clear.
     return precedes(peer, addon) && !peer.status?.failure ? targetOf(peer) : []
   }

@@ -20,7 +20,7 @@ import { type Goal, goalOf } from './goal.ts'
 import { Addon, ClusterAddon } from './kinds.ts'
 import { isClusterWide, jobNamespaceOf, REPLAN_ANNOTATION } from './names.ts'
 import { offers } from './namespace-rules.ts'
-import { dependantsOf, type Neighbours, neighboursOf, precedes, staying, withholding } from './neighbours.ts'
+import { dependantsOf, type Neighbours, neighboursOf, precedes, staying, WAITING, withholding } from './neighbours.ts'
 import { Package } from './package.ts'
 import { resolveAddon, type Situation } from './resolution.ts'
 import { failureFor } from './results.ts'
@@ -61,7 +61,7 @@ function pursue(steps: Steps, { moves, uses, changed, awaited, key }: Goal): Ste
   status.failure = failureFor(status, key, steps.site)
   if (awaited && (moves.length > 0 || !isTerminating(awaited))) {
     const why = isTerminating(awaited) ? 'to finish uninstalling' : 'to be installed or upgraded'
-    return steps.rest(resting('WaitingForDependency', `waiting for ${describe(awaited)} ${why}`))
+    return steps.rest(resting(WAITING, `waiting for ${describe(awaited)} ${why}`))
   }
   if (moves.length === 0) return steps.rest(ready(`${addon.spec.package} ${status.installed?.version} is installed`))
   const { plan } = status
