@@ -118,5 +118,5 @@ export function customResourceDefinition(kind: CustomKind, hook?: Hook): KubeObj
 export function kindsOf(hook: Hook, all: readonly Hook[]): CustomKind[] {
   const relatedTo = ({ behaviour }: Hook) => (behaviour.related ?? []).map((rule) => rule.kind).filter(isCustomKind)
   const brought = [...all.map(({ parent }) => parent), ...all.slice(0, all.indexOf(hook)).flatMap(relatedTo)]
-  return [hook.parent, ...relatedTo(hook).filter((kind) => !brought.includes(kind))]
+  return [hook.parent, ...relatedTo(hook).filter((kind) => !brought.some((other) => other.kind === kind.kind))]
 }

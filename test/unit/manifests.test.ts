@@ -28,7 +28,7 @@ t.test("Metacontroller's rights are narrow", async (t) => {
   t.notMatch(JSON.stringify(rules), /"(\*|escalate|impersonate|secrets|configmaps|serviceaccounts)"/)
   t.same(
     rules.filter(({ verbs }) => verbs.includes('bind')).map((rule) => rule.resourceNames),
-    [['leasehold-owner', 'leasehold-developer', 'leasehold-viewer']],
+    [['leasehold-owner', 'leasehold-developer', 'leasehold-viewer'], ['leasehold-addon-prepare']],
   )
 })
 
@@ -37,7 +37,7 @@ t.test('there is no admission webhook, and no policy reads a Tier or fails open'
   const policies = objects.filter(({ kind }) => kind === 'ValidatingAdmissionPolicy')
   t.same(
     new Set(policies.map(({ spec }) => `${spec.failurePolicy} ${spec.paramKind?.kind}`)),
-    new Set(['Fail undefined', 'Fail LimitRange']),
+    new Set(['Fail undefined', 'Fail LimitRange', 'Fail AddonInstaller']),
   )
 })
 

@@ -42,7 +42,7 @@ rules:
   - {apiGroups: [metacontroller.k8s.io], resources: [compositecontrollers], verbs: [get, create, patch, delete]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
   - apiGroups: [leasehold.dev]
-    resources: [tiers, workspaceclasses, virtualclusterclasses]
+    resources: [tiers, workspaceclasses, virtualclusterclasses, addoninstallers]
     resourceNames: [default]
     verbs: [get, create, patch]
 ---

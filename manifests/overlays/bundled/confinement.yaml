@@ -204,3 +204,34 @@ metadata:
 spec:
   policyName: leasehold-confine-services
   validationActions: [Deny]
+---
+# Likewise for Jobs, on which it has rights only with the add-on component. In a tenant's namespace it may make pods
+# anyway. In leasehold-addons, that component's own policy lets a Job run nothing but the installer.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-confine-jobs
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE, UPDATE, DELETE]}
+  matchConditions:
+    - name: controller
+      expression: request.userInfo.username == 'system:serviceaccount:leasehold-system:leasehold'
+  validations:
+    - expression: >-
+        oldObject == null
+        ? request.namespace == 'leasehold-addons' || 'leasehold.dev/tenant' in namespaceObject.metadata.labels
+        : oldObject.metadata.?labels[?'controller-uid'].orValue(oldObject.metadata.uid) != oldObject.metadata.uid &&
+        (object == null || object.spec == oldObject.spec)
+      reason: Forbidden
+      message: Leasehold makes Jobs only in tenants' namespaces and in leasehold-addons, and touches only its own
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-confine-jobs
+spec:
+  policyName: leasehold-confine-jobs
+  validationActions: [Deny]
