@@ -56,7 +56,7 @@ async function clientsByToken(connection: Connection): Promise<(token: string) =
   const { server } = connection
   if (!server.startsWith('https:'))
     throw new Error("people's tokens go to the API server, so it must be reached by HTTPS")
-  const agent = new https.Agent({ ca, servername, rejectUnauthorized, keepAlive: true, maxFreeSockets: 32 })
+  const agent = new https.Agent({ ca, servername, rejectUnauthorized, keepAlive: true, maxFreeSockets: 64 })
   return (token) =>
     new Client({ server, requestOptions: async () => ({ agent, headers: { Authorization: `Bearer ${token}` } }) })
 }

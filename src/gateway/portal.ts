@@ -16,7 +16,7 @@ const MOST_BODY_BYTES = 2 ** 20
 export async function buildPortal(context: Context, provider: Provider, site: Site): Promise<FastifyInstance> {
   const { hosts, log } = context
   const app = fastify({ bodyLimit: MOST_BODY_BYTES, exposeHeadRoutes: false, routerOptions: { maxParamLength: 253 } })
-  const headers = pageHeaders(hosts)
+  const headers = pageHeaders()
   app.decorate('links', site.links).decorateRequest('visitor')
   app.removeAllContentTypeParsers()
   await app.register(formbody)

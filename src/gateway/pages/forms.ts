@@ -4,10 +4,15 @@ import { type Content, type Html, html } from './html.ts'
 
 export type Fields = Record<string, string | undefined>
 
+const LONGEST = 2000
+const LONG_FIELDS = new Map(Object.entries({ devfile: 2 ** 20, sshKey: 2 ** 15, knownHosts: 2 ** 18, token: 2 ** 14 }))
+
 /** A query or a form's body, trimmed. A repeated field is refused, so that every value is text. */
 export function fieldsIn(parsed: unknown): Fields {
   const entries = Object.entries(parsed ?? {}).map(([name, value]) => {
     if (typeof value !== 'string') throw new Refusal(400, `The field ${name} is given more than once.`)
+    const most = LONG_FIELDS.get(name) ?? LONGEST
+    if (value.length > most) throw new Refusal(413, `The field ${name} is longer than ${most} characters.`)
     return [name, value.trim()]
   })
   return Object.fromEntries(entries)

@@ -1,19 +1,12 @@
 import type { FastifyReply } from 'fastify'
-import type { Hosts } from '../hosts.ts'
 import { ICON_PATH, SCRIPT_PATH, STYLE_PATH } from './assets.ts'
 import { type Content, html } from './html.ts'
 
 export const HTML = 'text/html; charset=utf-8'
 
-export function pageHeaders(hosts: Hosts): Record<string, string> {
+export function pageHeaders(): Record<string, string> {
   const own = ['script-src', 'style-src', 'img-src', 'connect-src'].map((kind) => `${kind} 'self'`)
-  const rules = [
-    "default-src 'none'",
-    ...own,
-    `form-action ${hosts.originOf('*')}`,
-    "frame-ancestors 'none'",
-    "base-uri 'none'",
-  ]
+  const rules = ["default-src 'none'", ...own, "frame-ancestors 'none'", "base-uri 'none'"]
   return {
     'Content-Security-Policy': rules.join('; '),
     'Cross-Origin-Opener-Policy': 'same-origin',

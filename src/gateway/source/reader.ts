@@ -21,7 +21,7 @@ const MOST_WAITING = 50
 const MOST_A_MINUTE = 20
 const SECONDS = 45
 const MOST_MIB = 128
-/** Encoded as a form, it has to fit in a request. */
+/** Sealed into a form, it has to fit in a request. */
 const MOST_OUTCOME_BYTES = 300 * 1024
 const IN_REPOSITORY = /^(?!.*\.\.)[\w.][\w./-]*$/
 

@@ -2,12 +2,12 @@ import pMap from 'p-map'
 import { listedNamespaces, personalTenantName, Tenant } from '../../../hooks/tenant/index.ts'
 import { hasAnswered, intentOf, Workspace, WorkspaceClass } from '../../../hooks/workspace/index.ts'
 import { canI, type Identity } from '../../client/identity.ts'
-import { repositoriesOf } from '../../client/source/devfile/adapt.ts'
 import { apiGroup, isTerminating } from '../../sdk/index.ts'
 import { Directory } from '../directory.ts'
 import { idIn, idOf } from '../hosts.ts'
 import type { Visitor } from '../sessions.ts'
 import type { Context } from '../site.ts'
+import { repositoryIn } from './repository.ts'
 
 export const AT_ONCE = 8
 /** Anyone can name a group in `sharedWith`, and each namespace costs its people a request. */
@@ -38,7 +38,7 @@ function pendingOf(workspace: Workspace): Summary['pending'] {
 function entryOf(workspace: Workspace): Entry {
   const { name, namespace = '', uid = '' } = workspace.metadata
   const { devfile = {}, ...spec } = workspace.spec
-  const repository = repositoriesOf(devfile)[0]?.slice(0, 200)
+  const repository = repositoryIn(devfile)
   const summary = {
     metadata: { name, namespace, uid },
     spec,

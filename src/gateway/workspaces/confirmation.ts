@@ -1,18 +1,17 @@
 import type { ClassSpec, Workspace } from '../../../hooks/workspace/index.ts'
-import { parseRecord } from '../../../hooks/workspace/lifecycle.ts'
 import { type Part, partsOf } from '../../client/source/devfile/read.ts'
 import { toYaml } from '../../files/write.ts'
 import { type Fields, hidden, input, labelled, select } from '../pages/forms.ts'
 import { type Html, html } from '../pages/html.ts'
 import { pathTo } from './paths.ts'
+import { within } from './repository.ts'
 
 interface Findings {
+  devfile: Part
   file?: string
   warnings?: string[]
   existing?: Workspace
 }
-
-const within = (part: unknown, key: string) => (part as Part | undefined)?.[key]
 
 function sourcesOf({ git, zip }: Part): string[] {
   const revision = within(within(git, 'checkoutFrom'), 'revision')
@@ -24,14 +23,13 @@ function rows(term: string, values: unknown[]): Html | false {
   return values.length > 0 && html`<dt>${term}</dt>${values.map((value) => html`<dd>${String(value)}</dd>`)}`
 }
 
-/** What a workspace would fetch and run. The form carries the devfile, so that what is created is what was shown. */
+/** What a workspace would fetch and run. The form carries the devfile, sealed, so that what is created is what was shown. */
 export function confirmation(
   fields: Fields,
   classSpec: ClassSpec,
-  { file, warnings = [], existing }: Findings = {},
+  { devfile, file, warnings = [], existing }: Findings,
 ): Html {
   const { url = '', revision = '', config = '', namespace = '', class: className = '' } = fields
-  const devfile = parseRecord(fields.devfile) ?? {}
   const projects = [...partsOf(devfile.projects), ...partsOf(devfile.dependentProjects)]
   const images = partsOf(devfile.components).flatMap(({ container }) => within(container, 'image') ?? [])
   const atStart = ['preStart', 'postStart'].flatMap((event) => within(devfile.events, event) ?? [])

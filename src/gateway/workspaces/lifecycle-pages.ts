@@ -3,7 +3,6 @@ import pMap from 'p-map'
 import { opensFor, TRASH_DAYS, trashedAt, trashedSpec, WORKSPACE_LABEL } from '../../../hooks/workspace/index.ts'
 import { ignoring } from '../../client/errors.ts'
 import { gitOwnerOf } from '../../client/git-owner.ts'
-import { repositoriesOf } from '../../client/source/devfile/adapt.ts'
 import { deleteWorkspace, request } from '../../client/workspaces/lifecycle.ts'
 import { findRestorable, isTrash, restoreWorkspace, workspaceOfClaim } from '../../client/workspaces/trash.ts'
 import { PersistentVolumeClaim } from '../../sdk/index.ts'
@@ -15,6 +14,7 @@ import type { Visitor } from '../sessions.ts'
 import type { Context } from '../site.ts'
 import { AT_ONCE, type Catalogue } from './catalogue.ts'
 import { pathTo, refIn, routeOf } from './paths.ts'
+import { repositoryIn } from './repository.ts'
 import { notYours, workspaceFor } from './rights.ts'
 
 const RESTORE_WAIT_MS = 25_000
@@ -31,7 +31,7 @@ async function meant(asked: FastifyRequest) {
 function trashCard(claim: PersistentVolumeClaim, { identity }: Visitor, now: number): Content {
   const [ref, spec, at] = [workspaceOfClaim(claim), trashedSpec(claim), trashedAt(claim)]
   if (!ref || !at || !isTrash(claim) || spec?.owner !== identity.username) return undefined
-  const about = [repositoriesOf(spec.devfile ?? {})[0], ref.namespace, claim.spec?.resources?.requests?.storage]
+  const about = [repositoryIn(spec.devfile), ref.namespace, claim.spec?.resources?.requests?.storage]
   return html`<li class="card"><div class="row"><h3>${ref.name}</h3><div class="actions">${action(pathTo(ref, 'restore'), 'Restore', ref.name)}</div></div>
     <p class="soft">${about.filter(Boolean).join(' · ')}<br>Deleted ${relativeTime(at.toISOString(), now)}</p></li>`
 }

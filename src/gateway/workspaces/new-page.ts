@@ -1,9 +1,8 @@
 import type { FastifyInstance, FastifyReply } from 'fastify'
 import { personalTenantName, ruleAnnotation, TIER_LABEL } from '../../../hooks/tenant/index.ts'
 import { opensFor, Workspace, type WorkspaceClass } from '../../../hooks/workspace/index.ts'
-import { parseRecord } from '../../../hooks/workspace/lifecycle.ts'
 import { ignoring } from '../../client/errors.ts'
-import { repositoriesOf } from '../../client/source/devfile/adapt.ts'
+import type { Part } from '../../client/source/devfile/read.ts'
 import { workspaceName } from '../../client/source/names.ts'
 import { applyWorkspace, findClaim } from '../../client/workspaces/lifecycle.ts'
 import { readProfile } from '../../client/workspaces/profile.ts'
@@ -19,9 +18,11 @@ import { SourceReader } from '../source/reader.ts'
 import type { Catalogue } from './catalogue.ts'
 import { confirmation } from './confirmation.ts'
 import { pathTo } from './paths.ts'
+import { repositoryIn } from './repository.ts'
 import { placesOf } from './settings-page.ts'
 
 const MOST_NAMESAKES = 20
+const CONFIRM_MS = 86_400_000
 
 /** The profile of their own tenant if it has credentials, else the one that the workspace will clone with. */
 async function credentialsOf({ client, identity }: Visitor, namespace: string) {
@@ -37,18 +38,18 @@ async function namesakesOf({ client, identity }: Visitor, stem: string, namespac
     const metadata = { name: count === 1 ? stem : workspaceName(`${stem.slice(0, 55)}-${count}`), namespace }
     const [workspace, claim] = await Promise.all([client.find(Workspace, metadata), findClaim(client, { metadata })])
     if (!(workspace || claim) || count === MOST_NAMESAKES) return { name: metadata.name, existing }
-    const same = workspace && opensFor(workspace, identity) && repositoriesOf(workspace.spec.devfile)[0] === repository
+    const same = workspace && opensFor(workspace, identity) && repositoryIn(workspace.spec.devfile) === repository
     if (same) existing ??= workspace
   }
 }
 
-function workspaceIn(fields: Fields, { identity }: Visitor): Workspace {
+function workspaceIn(fields: Fields, devfile: Part, { identity }: Visitor): Workspace {
   const { name = '', namespace, size, editor } = fields
   if (name !== workspaceName(name)) {
     throw new Error(`Name: expected lower-case letters, digits and inner hyphens, such as ${workspaceName(name)}`)
   }
-  const spec = { owner: identity.username, class: fields.class, devfile: parseRecord(fields.devfile) }
-  if (!spec.devfile || !namespace) throw new Refusal(400, 'The form is incomplete.')
+  const spec = { owner: identity.username, class: fields.class, devfile }
+  if (!namespace) throw new Refusal(400, 'The form is incomplete.')
   return {
     ...typeOf(Workspace),
     metadata: { name, namespace },
@@ -57,7 +58,7 @@ function workspaceIn(fields: Fields, { identity }: Visitor): Workspace {
 }
 
 export function addNewPage(app: FastifyInstance, context: Context, catalogue: Catalogue): void {
-  const { account, flags, log } = context
+  const { account, flags, keys, log, now } = context
   const reader = new SourceReader(context)
 
   /** Only those that the Tier allows, because reading a repository goes through a class's proxy. */
@@ -96,7 +97,7 @@ export function addNewPage(app: FastifyInstance, context: Context, catalogue: Ca
     try {
       if (!chosen) throw new Refusal(403, `The Tier of ${namespace} does not offer that class.`)
       const read = await reader.read(visitor.identity.username, fields, chosen, await credentialsOf(visitor, namespace))
-      const { name, existing } = await namesakesOf(visitor, read.name, namespace, repositoriesOf(read.devfile)[0])
+      const { name, existing } = await namesakesOf(visitor, read.name, namespace, repositoryIn(read.devfile))
       const { url, revision, config } = fields
       const shown = {
         url,
@@ -105,7 +106,7 @@ export function addNewPage(app: FastifyInstance, context: Context, catalogue: Ca
         name,
         namespace,
         class: chosen.metadata.name,
-        devfile: JSON.stringify(read.devfile),
+        devfile: await keys.seal('devfile', read.devfile, now() + CONFIRM_MS),
       }
       return page(reply, 'Create this workspace?', confirmation(shown, chosen.spec, { ...read, existing }))
     } catch (error) {
@@ -116,8 +117,10 @@ export function addNewPage(app: FastifyInstance, context: Context, catalogue: Ca
 
   app.post('/new', async ({ visitor, body }, reply) => {
     const fields = fieldsIn(body)
+    const devfile = await keys.unseal<Part>('devfile', fields.devfile, now())
+    if (!devfile) throw new Refusal(400, 'This form has expired. Follow the link again.')
     try {
-      const wanted = workspaceIn(fields, visitor)
+      const wanted = workspaceIn(fields, devfile, visitor)
       const { name, namespace } = wanted.metadata
       if (await visitor.client.find(Workspace, wanted.metadata)) {
         throw new Refusal(409, `${namespace} has a workspace named ${name}. Choose another name.`)
@@ -128,7 +131,10 @@ export function addNewPage(app: FastifyInstance, context: Context, catalogue: Ca
       const { statusCode, message } = failureOf(error, log)
       const { chosen } = await choicesOf(visitor, fields)
       if (!chosen) throw error
-      return page(reply.code(statusCode), 'Create this workspace?', [alert(message), confirmation(fields, chosen.spec)])
+      return page(reply.code(statusCode), 'Create this workspace?', [
+        alert(message),
+        confirmation(fields, chosen.spec, { devfile }),
+      ])
     }
   })
 }

@@ -1,4 +1,6 @@
 import { Agent, type IncomingMessage, type ServerResponse } from 'node:http'
+import { setTimeout as sleep } from 'node:timers/promises'
+import pMap from 'p-map'
 import { Gauge } from 'prom-client'
 import { relay, relayUpgrade } from '../../relay/relay.ts'
 import { Refusal } from '../../server/refusal.ts'
@@ -20,6 +22,9 @@ import { type Admission, type Route, Stay } from './stay.ts'
 const MOST_OPEN = 1000
 /** Less than the door keeps them. */
 const IDLE_MS = 60_000
+const CHECKS_AT_ONCE = 24
+/** A check that waits for the provider must not hold up the rest. */
+const PATIENCE_MS = 500
 
 interface Call {
   label: string
@@ -39,6 +44,7 @@ export class WorkspaceProxy {
   /** By session and host, since a visitor can fetch any number of cookies. */
   readonly #stays = new Map<string, Stay>()
   readonly #sweeping = setInterval(() => this.#sweep(), SWEEP_MS)
+  #checking = false
 
   constructor(context: Context, catalogue: Catalogue) {
     this.#context = context
@@ -76,11 +82,20 @@ export class WorkspaceProxy {
 
   #sweep(): void {
     for (const [id, stay] of this.#stays) {
-      stay.review()
+      stay.closeIfStale()
       if (stay.isOver) this.#stays.delete(id)
     }
     // Opening a cookie again is cheap, and a retired key must stop opening them.
     this.#byCookie.clear()
+    if (!this.#checking) void this.#checkDue()
+  }
+
+  /** After a restart they all fall due together, and each check at once would take a connection to the API server. */
+  async #checkDue(): Promise<void> {
+    this.#checking = true
+    const check = async (stay: Stay) => stay.isDue && Promise.race([stay.check().catch(() => {}), sleep(PATIENCE_MS)])
+    await pMap([...this.#stays.values()], check, { concurrency: CHECKS_AT_ONCE })
+    this.#checking = false
   }
 
   #fail(call: Call, error: unknown): void {

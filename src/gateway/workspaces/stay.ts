@@ -71,17 +71,20 @@ export class Stay {
     return this.#routing
   }
 
-  /** Asks again when that is due, and closes everything when there has been no answer for too long. */
-  review(): void {
+  get isDue(): boolean {
+    return this.open.size > 0 && !this.#checking && this.#age >= RECHECK_MS
+  }
+
+  closeIfStale(): void {
     if (this.#age >= STALE_VERDICT_MS) this.close()
-    if (this.#age >= RECHECK_MS && this.open.size > 0) this.#check().catch(() => {})
   }
 
   close(): void {
     for (const connection of this.open) connection.destroy()
   }
 
-  #check(): Promise<void> {
+  /** Asks again whether the visitor may be here. A no closes everything. */
+  check(): Promise<void> {
     this.#checking ??= this.#judge().finally(() => {
       this.#checking = undefined
     })
@@ -113,7 +116,7 @@ export class Stay {
 
   async #findRoute(): Promise<Route | undefined> {
     const { keys, now } = this.#context
-    if (this.#age >= RECHECK_MS) await this.#check()
+    if (this.#age >= RECHECK_MS) await this.check()
     const { client, workspace, port } = this.#verdict as Verdict
     const at = now()
     const door = await findDoor(client, workspace)
