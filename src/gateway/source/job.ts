@@ -7,6 +7,8 @@ import { checkedWorkspace } from '../../client/workspaces/check.ts'
 import { startFence } from './fence.ts'
 import { notListed } from './git-hosts.ts'
 
+const ORPHAN_MS = 60_000
+
 export interface Job {
   source: string
   revision?: string
@@ -51,6 +53,8 @@ async function read({ source, revision, config, listed, classEnv }: Job): Promis
 
 /** The whole life of the process that reads one source: a Job on standard input, its Outcome on standard output. */
 export async function runJob(): Promise<void> {
+  // In case the gateway has died, and cannot end this process and its Git.
+  setTimeout(() => process.kill(-process.pid, 'SIGKILL'), ORPHAN_MS)
   const outcome = await read((await json(process.stdin)) as Job)
   process.stdout.write(JSON.stringify(outcome), () => process.exit())
 }
