@@ -1,5 +1,4 @@
-import { resolve } from 'node:path'
-import { hooks } from '../../hooks/index.ts'
+import { basename, resolve } from 'node:path'
 import { isWorkspaceConfig } from '../client/source/formats.ts'
 import {
   FileError,
@@ -10,12 +9,13 @@ import {
   readDocuments,
   type SourceDocument,
 } from '../files/index.ts'
-import { renderDocuments } from '../files/render-documents.ts'
-import { isRecord, type KubeObject } from '../sdk/index.ts'
+import { kindsRead, renderDocuments } from '../files/render-documents.ts'
+import { type Hook, isRecord, type KubeObject } from '../sdk/index.ts'
+import { type HookFlags, loadHooks } from './hook-option.ts'
 
 const MOST_ERRORS = 20
 
-export interface RenderFlags {
+export interface RenderFlags extends HookFlags {
   output: ObjectFormat
   image?: string[]
 }
@@ -69,11 +69,24 @@ function failOn(errors: FileError[]): void {
   throw new Error([...errors.slice(0, MOST_ERRORS).map((error) => error.message), ...more].join('\n'))
 }
 
-/** Prints all the children or none, so that a pipeline never acts on a part. */
-export async function renderFiles(paths: string[], flags: RenderFlags): Promise<void> {
+/** What kustomize makes of the files is what the cluster gets, and a patch is no object of its own. */
+async function readKustomized(paths: string[], hooks: Hook[]): Promise<SourceDocument[]> {
+  const [{ Findings, formatFinding }, { onlyCluster, readRepository }] = await Promise.all([
+    import('../gitops/findings.ts'),
+    import('../gitops/repository.ts'),
+  ])
+  const findings = new Findings()
+  const documents = onlyCluster(await readRepository(paths, kindsRead(hooks), findings), findings)
+  const lines = findings.list().map(formatFinding).join('\n')
+  if (findings.count('error') > 0) throw new Error(lines)
+  if (lines) console.error(lines)
+  return documents
+}
+
+async function readPlain(inputs: Input[], flags: RenderFlags): Promise<SourceDocument[]> {
   const documents: SourceDocument[][] = []
   const unreadable: FileError[] = []
-  for (const input of await listInputs(paths)) {
+  for (const input of inputs) {
     try {
       documents.push(await readObjects(input, flags))
     } catch (error) {
@@ -82,7 +95,16 @@ export async function renderFiles(paths: string[], flags: RenderFlags): Promise<
     }
   }
   failOn(unreadable)
-  const { parents, skipped, errors } = renderDocuments(hooks, documents.flat(), new Date())
+  return documents.flat()
+}
+
+/** Prints all the children or none, so that a pipeline never acts on a part. */
+export async function renderFiles(paths: string[], flags: RenderFlags): Promise<void> {
+  const hooks = await loadHooks(flags)
+  const inputs = await listInputs(paths)
+  const isKustomized = inputs.some(({ file }) => /^kustomization\.ya?ml$/.test(basename(file)))
+  const documents = await (isKustomized ? readKustomized(paths, hooks) : readPlain(inputs, flags))
+  const { parents, skipped, errors } = renderDocuments(hooks, documents, new Date())
   for (const document of skipped) {
     const { apiVersion, kind } = document.value as KubeObject
     note(document, `skipped: ${kind} of ${apiVersion} is not one of our kinds`)

@@ -1,6 +1,7 @@
 import {
   apiGroup,
   type CustomKind,
+  customize,
   describe,
   type Hook,
   isCustomKind,
@@ -13,6 +14,7 @@ import {
   Stall,
 } from '../sdk/index.ts'
 import type { SourceDocument } from './documents.ts'
+import { RelatedIndex } from './related-index.ts'
 import { FileError, type Path } from './source.ts'
 
 /** A well-formed file whose object cannot be served. */
@@ -34,8 +36,9 @@ export interface RenderedDocuments {
   errors: FileError[]
 }
 
-interface Entry {
+export interface Entry {
   document: SourceDocument
+  /** With the namespace that the cluster would give it. */
   object: KubeObject
   kind: Kind
 }
@@ -47,7 +50,7 @@ function requireText(document: SourceDocument, path: Path, value: unknown): void
 }
 
 /** Undefined for somebody else's kind. A near miss of one of ours is an error: skipping it would hide a typo. */
-function kindOf(document: SourceDocument, kinds: Kind[]): Kind | undefined {
+function kindOf(document: SourceDocument, kinds: readonly Kind[]): Kind | undefined {
   if (!isRecord(document.value)) throw document.error([], 'expected an object with apiVersion, kind and metadata')
   requireText(document, ['apiVersion'], document.value.apiVersion)
   requireText(document, ['kind'], document.value.kind)
@@ -79,90 +82,79 @@ function checkMetadata(document: SourceDocument): KubeObject {
   return object
 }
 
-function checkRelated(document: SourceDocument, kind: CustomKind, object: KubeObject): void {
-  try {
-    refuseTypos(kind, object)
-    kind.read(object)
-  } catch (error) {
-    throw error instanceof Stall ? new StalledDocument(document, error) : error
-  }
-}
-
-function sortOut(hooks: readonly Hook[], documents: readonly SourceDocument[], result: RenderedDocuments): Entry[] {
-  const kinds = hooks.flatMap((hook) => [hook.parent, ...(hook.behaviour.related ?? []).map((rule) => rule.kind)])
-  const entries = new Map<string, Entry>()
-  const add = (document: SourceDocument, kind: Kind) => {
-    const object = checkMetadata(document)
-    const { name, namespace } = object.metadata
-    const identity = describe({
-      ...object,
-      metadata: { name, namespace: kind.namespaced ? namespace || 'default' : '' },
-    })
-    const first = entries.get(identity)?.document
-    if (first) throw document.error([], `${identity} is also defined at ${first.file}:${first.locate().line}`)
-    if (isCustomKind(kind) && !hooks.some((hook) => hook.parent === kind)) checkRelated(document, kind, object)
-    entries.set(identity, { document, object, kind })
-  }
-  for (const document of documents) {
-    try {
-      const kind = kindOf(document, kinds)
-      if (kind) add(document, kind)
-      else result.skipped.push(document)
-    } catch (error) {
-      if (!(error instanceof FileError)) throw error
-      result.errors.push(error)
-    }
-  }
-  return [...entries.values()]
-}
-
-/** Finds the objects that a parent names, so that a thousand classes are not handed to each of a thousand parents. */
-function relatedFinder(hook: Hook, entries: Entry[]): (parent: KubeObject) => KubeObject[] {
-  const rules = (hook.behaviour.related ?? []).map((rule) => {
-    const all = entries.filter((entry) => entry.kind === rule.kind).map(({ object }) => placed(rule.kind, object))
-    return { rule, all, byName: new Map(all.map((object) => [object.metadata.name, object])) }
-  })
-  return (parent) => {
-    if (rules.every(({ all }) => all.length === 0)) return []
-    try {
-      const valid = hook.parent.read(parent)
-      return rules.flatMap(({ rule, all, byName }) => {
-        const selection = rule.select(valid)
-        if (!selection) return []
-        return selection.names && !rule.kind.namespaced
-          ? selection.names.flatMap((name) => byName.get(name) ?? [])
-          : all
-      })
-    } catch (error) {
-      // Rendering reports the cause.
-      if (error instanceof Stall) return []
-      throw error
-    }
-  }
-}
-
 /** The API server drops the namespace that kustomize writes on a cluster-scoped object of a kind it does not know. */
 function placed(kind: Kind, object: KubeObject): KubeObject {
   const namespace = kind.namespaced ? object.metadata.namespace || 'default' : undefined
   return { ...object, metadata: { ...object.metadata, namespace } }
 }
 
-/** Renders every parent among the documents, with the others as its related objects. */
+/** The hooks' parents, and the kinds that they relate. */
+export function kindsRead(hooks: readonly Hook[]): Kind[] {
+  const kinds = hooks.flatMap((hook) => [hook.parent, ...(hook.behaviour.related ?? []).map((rule) => rule.kind)])
+  return [...new Set(kinds)]
+}
+
+/** Finds the objects of these kinds. It checks their names and that each is defined once, but not their specs. */
+export function sortOut(kinds: readonly Kind[], documents: readonly SourceDocument[]) {
+  const entries = new Map<string, Entry>()
+  const skipped: SourceDocument[] = []
+  const errors: FileError[] = []
+  const add = (document: SourceDocument, kind: Kind) => {
+    const object = placed(kind, checkMetadata(document))
+    const identity = describe(object)
+    const first = entries.get(identity)?.document
+    if (first) throw document.error([], `${identity} is also defined at ${first.file}:${first.locate().line}`)
+    entries.set(identity, { document, object, kind })
+  }
+  for (const document of documents) {
+    try {
+      const kind = kindOf(document, kinds)
+      if (kind) add(document, kind)
+      else skipped.push(document)
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error
+      errors.push(error)
+    }
+  }
+  return { entries: [...entries.values()], skipped, errors }
+}
+
+function faultOf(document: SourceDocument, kind: CustomKind, object: KubeObject): StalledDocument[] {
+  try {
+    refuseTypos(kind, object)
+    kind.read(object)
+    return []
+  } catch (error) {
+    if (error instanceof Stall) return [new StalledDocument(document, error)]
+    throw error
+  }
+}
+
+/** Renders every parent among the documents, with the others, and earlier hooks' children, as its related objects. */
 export function renderDocuments(
   hooks: readonly Hook[],
   documents: readonly SourceDocument[],
   now: Date,
 ): RenderedDocuments {
-  const result: RenderedDocuments = { parents: [], skipped: [], errors: [] }
-  const entries = sortOut(hooks, documents, result)
+  const kinds = kindsRead(hooks)
+  const { entries, skipped, errors } = sortOut(kinds, documents)
+  const result: RenderedDocuments = { parents: [], skipped, errors }
+  for (const { document, kind, object } of entries) {
+    const isRelatedOnly = isCustomKind(kind) && !hooks.some((hook) => hook.parent === kind)
+    if (isRelatedOnly) errors.push(...faultOf(document, kind, object))
+  }
   // With a Tier unreadable, every parent that names it would be blamed too.
-  if (result.errors.length > 0) return result
+  if (errors.length > 0) return result
+  const index = new RelatedIndex(
+    kinds,
+    entries.map(({ object }) => object),
+  )
   for (const hook of hooks) {
-    const relatedTo = relatedFinder(hook, entries)
     for (const { document, object } of entries.filter((entry) => entry.kind === hook.parent)) {
-      const { children, status, stall } = render(hook, object, { now, related: relatedTo(object) })
-      if (stall) result.errors.push(new StalledDocument(document, stall))
+      const { children, status, stall } = render(hook, object, { now, related: index.select(customize(hook, object)) })
+      if (stall) errors.push(new StalledDocument(document, stall))
       else result.parents.push({ document, status, children })
+      for (const child of children) index.set(child)
     }
   }
   return result

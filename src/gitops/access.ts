@@ -1,0 +1,41 @@
+import { groupBy } from '../client/tenants/collections.ts'
+import { type Binding, ClusterRoleBinding, describe, isKind, type KubeObject, RoleBinding } from '../sdk/index.ts'
+import { valueAt } from './findings.ts'
+import type { Snapshot } from './model.ts'
+
+export interface AccessChange {
+  subject: string
+  role: string
+  /** Namespaces, `the cluster`, or the objects that are shared. */
+  where: string[]
+}
+
+interface Grant {
+  subject: string
+  role: string
+  place: string
+}
+
+export function isBinding(object: KubeObject): object is Binding {
+  return isKind(RoleBinding, object) || isKind(ClusterRoleBinding, object)
+}
+
+function grantsOf(object: KubeObject): Grant[] {
+  const guests = valueAt(object, ['spec', 'sharedWith'])
+  const [subjects, role, place] = isBinding(object)
+    ? [object.subjects ?? [], object.roleRef?.name, object.metadata.namespace ?? 'the cluster']
+    : [Array.isArray(guests) ? guests : [], 'a share', describe(object)]
+  return subjects.map(({ kind, ...metadata }) => ({ subject: describe({ kind, metadata }), role, place }))
+}
+
+/** What `from` grants and `to` does not. A subject that only moves to another binding loses nothing. */
+export function accessOnlyIn(from: Snapshot, to: Snapshot): AccessChange[] {
+  const grants = (snapshot: Snapshot) =>
+    new Map([...snapshot.values()].flatMap(grantsOf).map((grant) => [JSON.stringify(grant), grant]))
+  const staying = grants(to)
+  const missing = [...grants(from)].flatMap(([key, grant]) => (staying.has(key) ? [] : grant))
+  return [...groupBy(missing, ({ subject, role }) => JSON.stringify([subject, role])).values()].map((group) => {
+    const { subject, role } = group[0] as Grant
+    return { subject, role, where: group.map(({ place }) => place).sort() }
+  })
+}
