@@ -11,7 +11,7 @@ RUN npm run build
 # its sshd, and later ones split that into several programs.
 FROM docker.io/library/node:24-bookworm-slim AS agent
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends busybox-static ca-certificates curl git openssh-client openssh-server unzip \
+  && apt-get install -y --no-install-recommends busybox-static ca-certificates curl git git-lfs openssh-client openssh-server unzip \
   && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_*
 COPY src/agent/toolbox /tmp/toolbox
 RUN /tmp/toolbox/assemble.sh /opt/toolbox \

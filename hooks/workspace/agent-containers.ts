@@ -1,6 +1,7 @@
+import { posix } from 'node:path'
 import type { Container, VolumeMount } from 'kubernetes-types/core/v1.js'
-import { envList, jsonValue, keepsEntrypoint, RESTRICTED } from './containers.ts'
-import { type PlacedContainer, PROJECTS_VOLUME } from './devfile/components.ts'
+import { envList, jsonValue, RESTRICTED } from './containers.ts'
+import { keepsEntrypoint, type PlacedContainer, PROJECTS_VOLUME } from './devfile/components.ts'
 import { invalid } from './devfile/faults.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
 import {
@@ -23,6 +24,7 @@ import {
   mountsOf,
   PASSWD_MOUNT,
   PROFILE_MOUNT,
+  projectMounts,
   RUN_MOUNT,
   SYSTEM_MOUNT,
   sourcesOf,
@@ -53,16 +55,27 @@ function homeFolder(plan: Plan): string {
   return mountsOf(plan, plan.main, false).find(({ mountPath }) => mountPath === plan.user.home)?.subPath ?? CLAIM.home
 }
 
+/** The places, inside home or a mounted part of a project, at which something else is mounted. */
+function mountPoints(plan: Plan, component: PlacedContainer): string[] {
+  const ofProject = new Map(projectMounts(plan, component).map(([{ mountPath, subPath }]) => [mountPath, subPath]))
+  const outers = new Map(ofProject)
+  if (plan.workedIn.has(component)) outers.set(plan.user.home, homeFolder(plan))
+  if (outers.size === 0) return []
+  return mountsOf(plan, component, false).flatMap(({ mountPath }) => {
+    // A part of a project may be a file, which cannot be mounted on a folder.
+    const needed = ofProject.has(mountPath) ? posix.dirname(mountPath) : mountPath
+    let outer = posix.dirname(mountPath)
+    while (outer !== '/' && !outers.has(outer)) outer = posix.dirname(outer)
+    const folder = outers.get(outer)
+    return folder ? [folder + needed.slice(outer.length)] : []
+  })
+}
+
 function foldersOf(plan: Plan): string[] {
   const volumes = [...plan.volumes].filter(([name, { ephemeral }]) => name !== PROJECTS_VOLUME && !ephemeral)
-  const { home } = plan.user
-  const inHome = [...plan.workedIn]
-    .flatMap((component) => mountsOf(plan, component, false))
-    .filter(({ mountPath }) => mountPath.startsWith(`${home}/`))
-  const folder = homeFolder(plan)
   return [
     ...volumes.map(([name]) => `${CLAIM.volumes}/${name}`),
-    ...inHome.map(({ mountPath }) => folder + mountPath.slice(home.length)),
+    ...plan.containers.flatMap((component) => mountPoints(plan, component)),
   ]
 }
 
@@ -117,7 +130,7 @@ function agentBase(plan: Plan): Omit<Container, 'name'> {
 function onlyIdles(plan: Plan, component: PlacedContainer): boolean {
   const words = [...(component.container.command ?? []), ...(component.container.args ?? [])].join(' ')
   return (
-    !keepsEntrypoint(plan, component) ||
+    !keepsEntrypoint(component, plan.workedIn.has(component)) ||
     /^((\/\w+)*\/?(ba)?sh -c )?(\/\w+)*\/?(tail -f \/dev\/null|sleep \w+)$/.test(words)
   )
 }
@@ -127,6 +140,7 @@ function needsSourcesFirst(plan: Plan): boolean {
   if (plan.projects.length === 0) return false
   if (plan.events.preStart.length > 0 || folderMount(plan)) return true
   return plan.containers.some((component) => {
+    if (projectMounts(plan, component).length > 0) return true
     const root = sourcesOf(plan, component)?.root
     if (root === undefined) return false
     // A volume inside a project, such as node_modules, would have the runtime make the project's folder as root.

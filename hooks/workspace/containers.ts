@@ -1,8 +1,9 @@
 import type { Container, EnvVar, Lifecycle, SecurityContext } from 'kubernetes-types/core/v1.js'
 import { childName } from 'leasehold/sdk'
 import { shellArgv } from './devfile/commands.ts'
-import { isServer, type PlacedContainer } from './devfile/components.ts'
+import { keepsEntrypoint, type PlacedContainer } from './devfile/components.ts'
 import { ATTRIBUTES, type Env } from './devfile/schema.ts'
+import { identityEnv, metadataEnv } from './devworkspace.ts'
 import { TOOLS } from './layout.ts'
 import { mountsOf, sourcesOf } from './mounts.ts'
 import { classEnv, mirrored } from './network.ts'
@@ -23,15 +24,13 @@ const envMap = (env: Env = []) => Object.fromEntries(env.map(({ name, value = ''
 
 /** The project variables come first, so that later values can refer to them as `$(PROJECT_SOURCE)`. */
 function envOf(plan: Plan, component: PlacedContainer, shared: Record<string, string>): EnvVar[] {
-  const { name, namespace = '', uid = '' } = plan.workspace.metadata
   const sources = sourcesOf(plan, component)
   const gallery = plan.class.extensionGallery
   const isMain = component === plan.main
   const variables = {
     ...(sources && { PROJECTS_ROOT: sources.root, PROJECT_SOURCE: sources.source }),
-    DEVWORKSPACE_NAME: name,
-    DEVWORKSPACE_NAMESPACE: namespace,
-    DEVWORKSPACE_ID: `workspace${uid.replaceAll('-', '').slice(0, 16)}`,
+    ...identityEnv(plan),
+    ...(plan.metadata && metadataEnv(plan)),
     DEVWORKSPACE_COMPONENT_NAME: component.name,
     ...(isMain && gallery && { EXTENSIONS_GALLERY: JSON.stringify(gallery) }),
     ...shared,
@@ -41,13 +40,6 @@ function envOf(plan: Plan, component: PlacedContainer, shared: Record<string, st
   // Nothing may overrule it: the toolbox finds a container's jobs by it.
   variables.DEVWORKSPACE_COMPONENT_NAME = component.name
   return envList(variables)
-}
-
-/** Whether a container runs a program of its own. One that does not is kept alive for people to work in. */
-export function keepsEntrypoint(plan: Plan, component: PlacedContainer): boolean {
-  const { container, attributes } = component
-  if (container.command?.length || container.args?.length) return true
-  return attributes?.[ATTRIBUTES.keepEntrypoint] ?? (!plan.workedIn.has(component) || isServer(component))
 }
 
 /** Builds the devfile's containers. What they share is worked out once, so that cost stays linear. */
@@ -81,7 +73,7 @@ export class ContainerBuilder {
     const lifecycle: Lifecycle = {}
     const preStop = this.#preStop.get(name)
     if (preStop) lifecycle.preStop = { exec: { command: shellArgv(preStop) } }
-    if (!keepsEntrypoint(this.#plan, component)) {
+    if (!keepsEntrypoint(component, this.#plan.workedIn.has(component))) {
       built.command = entered ? [`${TOOLS}/runner`] : ['tail', '-f', '/dev/null']
     } else {
       if (entered) lifecycle.postStart = { exec: { command: [`${TOOLS}/runner`, '--detach'] } }

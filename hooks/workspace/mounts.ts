@@ -1,9 +1,11 @@
 import { posix } from 'node:path'
 import type { Volume, VolumeMount } from 'kubernetes-types/core/v1.js'
-import { canonicalQuantity, childName } from 'leasehold/sdk'
+import { canonicalQuantity, childName, type FieldPath } from 'leasehold/sdk'
 import { mountPath, mountsSources, type PlacedContainer, PROJECTS_VOLUME } from './devfile/components.ts'
 import { invalid } from './devfile/faults.ts'
+import { relativePath } from './devfile/projects.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
+import { METADATA_MOUNT, METADATA_VOLUME } from './devworkspace.ts'
 import { CLAIM, PROFILE_ROOT, PROFILE_SECRET, RUN_ROOT, SYSTEM_ROOT } from './layout.ts'
 import { ANNOTATIONS, claimName } from './lifecycle.ts'
 import type { Plan } from './plan.ts'
@@ -84,11 +86,23 @@ function userMounts(plan: Plan): (VolumeMount | undefined)[] {
   return [declaredMounts(plan, plan.main).get(home) ?? usual, passwdOf(plan) ? PASSWD_MOUNT : undefined]
 }
 
+/** Files and folders of the projects that a container sees at paths of their own, each with the field that asks for it. */
+export function projectMounts(plan: Plan, component: PlacedContainer): [VolumeMount, FieldPath][] {
+  return (component.attributes?.[ATTRIBUTES.projectMounts] ?? []).map(({ source, path, readOnly }, index) => {
+    const at = [...component.at, 'attributes', ATTRIBUTES.projectMounts, index]
+    const mount = mountOf(plan, PROJECTS_VOLUME, mountPath(path, [...at, 'path']))
+    const subPath = posix.join(mount.subPath ?? '', relativePath(source, [...at, 'source']))
+    return [{ ...mount, subPath, ...(readOnly && { readOnly }) }, [...at, 'path']]
+  })
+}
+
 export function declaredMounts(plan: Plan, component: PlacedContainer): Map<string, VolumeMount> {
-  const mounts = new Map<string, VolumeMount>()
-  for (const [index, { name, path }] of (component.container.volumeMounts ?? []).entries()) {
+  const volumes = (component.container.volumeMounts ?? []).map(({ name, path }, index): [VolumeMount, FieldPath] => {
     const at = [...component.at, 'container', 'volumeMounts', index, 'path']
-    const mount = mountOf(plan, name, mountPath(path || name, at))
+    return [mountOf(plan, name, mountPath(path || name, at)), at]
+  })
+  const mounts = new Map<string, VolumeMount>()
+  for (const [mount, at] of [...volumes, ...projectMounts(plan, component)]) {
     if (mounts.has(mount.mountPath)) throw invalid(`two volumes are mounted at ${mount.mountPath}`, at)
     mounts.set(mount.mountPath, mount)
   }
@@ -109,6 +123,7 @@ export function mountsOf(plan: Plan, component: PlacedContainer, withTools: bool
     component === plan.main ? folderMount(plan) : undefined,
     ...(plan.workedIn.has(component) ? userMounts(plan) : []),
     ...(withTools ? [SYSTEM_MOUNT, RUN_MOUNT, PROFILE_MOUNT] : []),
+    plan.metadata ? METADATA_MOUNT : undefined,
     plan.class.serviceAccountName ? TOKEN_MOUNT : undefined,
   ]
   for (const mount of implied) if (mount && !mounts.has(mount.mountPath)) mounts.set(mount.mountPath, mount)
@@ -118,6 +133,7 @@ export function mountsOf(plan: Plan, component: PlacedContainer, withTools: bool
 export function volumesOf(plan: Plan): Volume[] {
   const volumes: Volume[] = [{ name: CLAIM_VOLUME, persistentVolumeClaim: { claimName: claimName(plan.workspace) } }]
   if (passwdOf(plan)) volumes.push(PASSWD_VOLUME)
+  if (plan.metadata) volumes.push(METADATA_VOLUME)
   if (plan.class.serviceAccountName) volumes.push(TOKEN_VOLUME)
   if (plan.hasAgent) {
     volumes.push(

@@ -24,10 +24,12 @@ export function mirrored(image: string, { imageMirrors }: ClassSpec): string {
 }
 
 /** What the class gives every container. */
-export function classEnv({ proxy, env }: ClassSpec): Record<string, string> {
+export function classEnv({ proxy, env, serviceAccountName }: ClassSpec): Record<string, string> {
   const variables: Record<string, string> = {}
   if (proxy) {
-    const direct = [...new Set([...ALWAYS_DIRECT, ...(proxy.noProxy ?? [])])].join(',')
+    // Clients in a pod find the API server by its address, which the kubelet fills in.
+    const apiServer = serviceAccountName ? ['$(KUBERNETES_SERVICE_HOST)'] : []
+    const direct = [...new Set([...ALWAYS_DIRECT, ...apiServer, ...(proxy.noProxy ?? [])])].join(',')
     for (const [name, value] of Object.entries({
       http_proxy: proxy.http,
       https_proxy: proxy.https,

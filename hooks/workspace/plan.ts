@@ -3,6 +3,7 @@ import type { ClassSpec, Editor } from './class.ts'
 import { Commands, SHELL_NAME } from './devfile/commands.ts'
 import {
   holdsTools,
+  keepsEntrypoint,
   mainOf,
   mountPath,
   type PlacedContainer,
@@ -14,6 +15,7 @@ import { invalid } from './devfile/faults.ts'
 import { readProjects } from './devfile/projects.ts'
 import { readDevfile } from './devfile/read.ts'
 import { ATTRIBUTES, type Devfile } from './devfile/schema.ts'
+import { templateText } from './devworkspace.ts'
 import { DEFAULT_USER, type Project } from './layout.ts'
 import { checkSchedule } from './schedule.ts'
 import type { Workspace } from './schema.ts'
@@ -42,6 +44,8 @@ export interface Plan {
   size: ChosenSize
   user: { name: string; home: string }
   hasAgent: boolean
+  /** What /devworkspace-metadata holds. A pod that only waits, with nothing to read it, goes without. */
+  metadata: string | undefined
   warnings: string[]
 }
 
@@ -109,6 +113,8 @@ export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
   // The agent makes the files that the main container works on, so the whole pod follows that container's user.
   const { runAsUser: uid = workspaceClass.user.uid } =
     main.attributes?.[ATTRIBUTES.containerOverrides]?.securityContext ?? {}
+  const [only, ...others] = all
+  const runsProgram = others.length > 0 || (only && keepsEntrypoint(only, true))
   return {
     workspace,
     class: { ...workspaceClass, user: { ...workspaceClass.user, uid } },
@@ -126,6 +132,7 @@ export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
     size: chooseSize(workspace, workspaceClass, attributes[ATTRIBUTES.hostRequirements]),
     user: chooseUser(attributes[ATTRIBUTES.user], main, uid, warnings),
     hasAgent: Boolean(editor || projects.length > 0 || events.postStart.length > 0 || workspaceClass.trust || watched),
+    metadata: editor || runsProgram || commands.runnable.size > 0 ? templateText(devfile, warnings) : undefined,
     warnings,
   }
 }

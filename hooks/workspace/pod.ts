@@ -3,6 +3,7 @@ import { digest, type Pod } from 'leasehold/sdk'
 import { agentContainers } from './agent-containers.ts'
 import { ContainerBuilder } from './containers.ts'
 import { ATTRIBUTES } from './devfile/schema.ts'
+import { DEVFILE_ANNOTATION } from './devworkspace.ts'
 import { doorContainer } from './door.ts'
 import { AGENT_CONTAINER, STOP_AT } from './layout.ts'
 import { ANNOTATIONS, podName } from './lifecycle.ts'
@@ -122,6 +123,7 @@ export function podTemplate(plan: Plan): PodTemplate {
       ...plan.class.podAnnotations,
       [MAIN_CONTAINER]: plan.main.name,
       ...(passwd && { [ANNOTATIONS.passwd]: passwd }),
+      ...(plan.metadata && { [DEVFILE_ANNOTATION]: plan.metadata }),
     },
   }
   const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec }

@@ -62,6 +62,8 @@ export function hiddenBy(before: View, after: View): Hidden[] {
   return Object.keys({ ...before, ...after }).flatMap((place) => {
     const [folder, next] = [shownAt(before, place), shownAt(after, place)]
     const hasMoved = Object.hasOwn(before, place) && !Object.hasOwn(after, place) && isUsual(folder ?? '')
-    return folder && next !== undefined && next !== folder && !hasMoved ? { place, folder } : []
+    // What another container saw of the projects is still in sight, in the main one.
+    const inSight = place.includes(':') && isWithin(folder ?? '', CLAIM.projects)
+    return folder && next !== undefined && next !== folder && !hasMoved && !inSight ? { place, folder } : []
   })
 }

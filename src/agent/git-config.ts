@@ -16,6 +16,11 @@ export function gitConfig(user: { name?: string; email?: string }, credentials: 
   const identity = Object.entries(user).flatMap(([key, value]) => (value ? `\t${key} = ${quoted(value)}\n` : []))
   return `[credential]
 \thelper = ${quoted(helper)}
+[filter "lfs"]
+\tclean = git-lfs clean -- %f
+\tsmudge = git-lfs smudge -- %f
+\tprocess = git-lfs filter-process
+\trequired = true
 [include]
 \tpath = /etc/gitconfig
 \tpath = /usr/local/etc/gitconfig

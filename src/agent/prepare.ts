@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { chmod, mkdir } from 'node:fs/promises'
 import { type AgentConfig, CLAIM, CLAIM_ROOT, RUN_ROOT, SESSION_ENV } from '../../hooks/workspace/layout.ts'
-import { FLATTENED_DEVFILE, flattenedDevfile } from './devworkspace.ts'
 import { readText, replaceText } from './files.ts'
 import { writeGitConfig } from './git-config.ts'
 import { COMMANDS, homeOf, PROJECTS, STATE, TOOLBOX, TOOLBOX_SOURCE } from './places.ts'
@@ -35,11 +34,10 @@ async function ensureHostKey(): Promise<void> {
 }
 
 function writeScripts(config: AgentConfig): void {
-  for (const folder of ['commands', 'queues', 'jobs', 'editors', 'metadata'])
+  for (const folder of ['commands', 'queues', 'jobs', 'editors'])
     mkdirSync(`${RUN_ROOT}/${folder}`, { recursive: true })
   replaceText(SESSION_ENV, sessionScript(config, process.env))
   if (config.editor) replaceText(`${RUN_ROOT}/editors/${config.main}`, editorScript(config.editor))
-  replaceText(FLATTENED_DEVFILE, flattenedDevfile(config))
   const commands = new Map(config.commands?.map((command) => [command.id, command]))
   for (const command of commands.values()) {
     for (const [name, text] of Object.entries(commandFiles(command, commands)))

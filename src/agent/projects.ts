@@ -1,10 +1,21 @@
 import { hash } from 'node:crypto'
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs'
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+} from 'node:fs'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Problem, Project } from '../../hooks/workspace/layout.ts'
 import { UNFETCHED } from '../../hooks/workspace/unfetched.ts'
+import { fetchLargeFiles } from './large-files.ts'
 import { STATE } from './places.ts'
 import { announce, Failure, problemOf, run } from './program.ts'
 import { fetchSubmodules } from './submodules.ts'
@@ -42,7 +53,10 @@ async function clone(project: Project, folder: string): Promise<void> {
   if (project.sparse?.length) await git('sparse-checkout', 'set', '--', ...project.sparse)
   await checkOut(project, folder)
   // Only a part of the clone is kept, with no history, so this is the one chance to fetch them.
-  const errors = project.subDir ? await fetchSubmodules(folder, project.subDir) : []
+  const { subDir } = project
+  const errors = subDir
+    ? [...(await fetchSubmodules(folder, subDir)), ...(await fetchLargeFiles(folder, [subDir]))]
+    : []
   if (errors.length > 0) throw errors[0]
   // The project is usable without these, and their faults are in the log.
   const optional = (...args: string[]) => git(...args).catch(() => announce(`Warning: git ${args.join(' ')} failed`))
@@ -94,8 +108,13 @@ function holdsWork(path: string): boolean {
 
 /** A folder that exists is filled, not replaced, because it may be mounted in a container. */
 function moveIn(source: string, target: string): void {
-  if (existsSync(target)) for (const name of readdirSync(source)) moveIn(join(source, name), join(target, name))
-  else renameSync(source, target)
+  if (existsSync(target) && lstatSync(source).isDirectory()) {
+    for (const name of readdirSync(source)) moveIn(join(source, name), join(target, name))
+    return
+  }
+  // The kubelet makes an empty folder in the place of a missing file that a container mounts.
+  if (existsSync(target)) rmdirSync(target)
+  renameSync(source, target)
 }
 
 /** The project appears whole, but for its submodules, or not at all. */
@@ -113,11 +132,22 @@ async function place(project: Project, root: string): Promise<void> {
   }
 }
 
-/** Fetches a repository unless its folder holds a file. A submodule's fault is only in the log. */
+/** Fetches a repository unless its folder holds a file. The fault of a submodule or of Git LFS is only in the log. */
 export async function fetchProject(project: Project, root: string): Promise<void> {
   if (holdsWork(join(root, project.path))) return
   await place(project, root)
   await fetchSubmodules(join(root, project.path))
+  await fetchLargeFiles(join(root, project.path))
+}
+
+/** What a clone is usable without. */
+async function fillIn({ path, sparse }: Project, folder: string): Promise<Problem[]> {
+  const first = (errors: unknown[], reason: string, what: string) =>
+    errors.slice(0, 1).map((error) => problemOf(reason, `could not fetch ${what} of ${path}`, error))
+  return [
+    ...first(await fetchSubmodules(folder), 'SubmoduleFailed', 'a submodule'),
+    ...first(await fetchLargeFiles(folder, sparse), 'LfsFailed', 'the Git LFS files'),
+  ]
 }
 
 /** Resumes what earlier starts left undone. `pending` is a file that exists until the project is whole. */
@@ -129,11 +159,9 @@ async function complete(project: Project, root: string, pending: string): Promis
     await place(project, root)
   } else if (!existsSync(pending)) return []
   else if (!isClone()) throw new Failure('its folder holds other files; move them out, then restart')
-  const errors = isClone() ? await fetchSubmodules(target) : []
-  if (errors.length > 0)
-    return [problemOf('SubmoduleFailed', `could not fetch a submodule of ${project.path}`, errors[0])]
-  rmSync(pending, { force: true })
-  return []
+  const problems = isClone() ? await fillIn(project, target) : []
+  if (problems.length === 0) rmSync(pending, { force: true })
+  return problems
 }
 
 export async function fetchProjects(

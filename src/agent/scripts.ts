@@ -13,7 +13,6 @@ import {
   TOOLS,
 } from '../../hooks/workspace/layout.ts'
 import { skipIfUnfetched } from '../../hooks/workspace/unfetched.ts'
-import { DEVWORKSPACE_ENV } from './devworkspace.ts'
 import { javaOptions } from './java.ts'
 import { COMMANDS, GIT_CONFIG, JAVA_TRUST, STATE, TOOLBOX, TRUST } from './places.ts'
 
@@ -40,7 +39,6 @@ export function sessionScript(config: AgentConfig, env: NodeJS.ProcessEnv): stri
   const java = javaOptions(env, config.trust ? JAVA_TRUST : undefined)
   const fixed = {
     ...sharedEnv(config),
-    ...DEVWORKSPACE_ENV,
     LEASEHOLD_EDITOR: `${SYSTEM_ROOT}/editor`,
     LEASEHOLD_SESSION: '1',
   }

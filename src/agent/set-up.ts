@@ -50,7 +50,7 @@ async function setUp(config: AgentConfig): Promise<void> {
 export async function runAgent(config: AgentConfig, mode: string | undefined): Promise<void> {
   // Containers that run as another user share the group.
   process.umask(0o002)
-  Object.assign(process.env, sharedEnv(config), UNATTENDED, { HOME: homeOf(config) })
+  Object.assign(process.env, sharedEnv(config), UNATTENDED, { HOME: homeOf(config), GIT_LFS_SKIP_SMUDGE: '1' })
 
   await prepare(config)
   if (mode === 'clone') await cloneStep(config)

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { run } from './program.ts'
 
 /** Those that are checked out as folders. A path may be a link, or lead outside. */
-function submodulesOf(folder: string): string[] {
+export function submodulesOf(folder: string): string[] {
   if (!existsSync(join(folder, '.gitmodules'))) return []
   const args = ['config', '--null', '--file=.gitmodules', '--get-regexp', '^submodule\\..*\\.path$']
   const entries = spawnSync('git', args, { cwd: folder, encoding: 'utf8' }).stdout.split('\0').filter(Boolean)

@@ -187,6 +187,7 @@ function addImport(importCommand: Command): void {
     .option('--class <name>', 'their WorkspaceClass')
     .option('--owner <user>', 'whom the gateway opens them for, as `kubectl auth whoami` names them')
     .option('--registry <url>', 'the registry of a parent devfile that names none')
+    .option('--read-untracked', 'let them read and store parent devfiles that are not in Git')
     .addOption(outputOption())
     .action(async (files, options) => (await import('./workspace-import.ts')).importDevWorkspaces(files, options))
 }

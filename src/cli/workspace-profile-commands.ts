@@ -40,7 +40,10 @@ Examples:
   leasehold profile set --ssh-key ~/.ssh/workspace_key --dotfiles git@git.example.com:dev/dotfiles.git`,
     )
   withClusterOptions(withDryRun(set)).action(async (options) => (await load()).setProfile(options))
-  const show = profile.command('show').description('show the profile, without its secrets')
+  const show = profile
+    .command('show')
+    .description('show the profile, without its secrets')
+    .addHelpText('after', '\nExamples:\n  leasehold profile show -n payments')
   withClusterOptions(show).action(async (options) => (await load()).showProfile(options))
   const unset = profile
     .command('unset')

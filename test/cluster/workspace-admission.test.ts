@@ -1,12 +1,15 @@
-import { readFileSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { Pod, render } from 'leasehold/sdk'
 import t from 'tap'
 import { parse, parseAllDocuments } from 'yaml'
 import { Tenant } from '../../hooks/tenant/index.ts'
 import { requestPatch, Workspace, WorkspaceClass, workspaceHook } from '../../hooks/workspace/index.ts'
 import { type Cluster, CONTROLLER, needsCluster, startCluster } from '../support/cluster.ts'
+import { PLAIN_GIT, pushed, repository } from '../support/git-repositories.ts'
 import { ROOT, until } from '../support/programs.ts'
+import { projectFolder, resolved } from '../support/projects.ts'
 import {
   API_VERSION,
   classOf,
@@ -16,6 +19,18 @@ import {
   tools,
   workspaceOf,
 } from '../support/workspaces.ts'
+
+Object.assign(process.env, PLAIN_GIT)
+
+/** The folders of devcontainers/templates' `src`, with each option set to its default. */
+const TEMPLATES = process.env.LEASEHOLD_TEST_TEMPLATES ?? ''
+const needsTemplates = existsSync(TEMPLATES) ? {} : { skip: 'NOT RUN: LEASEHOLD_TEST_TEMPLATES names no folder' }
+
+function checkoutOf(t: any, template: string): string {
+  const folder = projectFolder(t)
+  cpSync(template, folder, { recursive: true })
+  return pushed(repository(folder, { 'README.md': '' }))
+}
 
 const tenantOf = (name: string, tier = 'default') => ({
   apiVersion: API_VERSION,
@@ -43,22 +58,50 @@ t.test('what the API server makes of our pods', needsCluster(), async (t) => {
   await cluster.apply(tenantOf('stacks'), tenantOf('budget'))
   for (const name of ['stacks', 'budget']) await cluster.reaches(Tenant, { name })
 
+  /** What the hook or the API server has against a workspace, its claim and its pod. */
+  async function refusalsOf(given: any, related?: any[]) {
+    const stored = await client.create(Workspace, given, { dryRun: true })
+    const { stall, children } = render(workspaceHook as any, stored, { now: new Date(), related })
+    const refusals = await Promise.all(
+      workspaceHook.behaviour.children.map(({ kind }, index) =>
+        cluster
+          .as(CONTROLLER)
+          .apply(kind, children[index] as any, { dryRun: true })
+          .then(() => '', String),
+      ),
+    )
+    const altered = !isDeepStrictEqual(stored.spec.devfile, given.spec.devfile) && 'the devfile was altered'
+    return [stall?.message, ...refusals, altered].filter(Boolean)
+  }
+
+  await t.test('every devcontainer template renders or names its build, and is admitted', needsTemplates, async (t) => {
+    const names = readdirSync(TEMPLATES)
+    t.equal(names.length, 40)
+    for (const name of names) {
+      const folder = checkoutOf(t, join(TEMPLATES, name))
+      const { devfile, warnings } = await resolved(folder).catch((error) => {
+        // This one is to be laid over a project that has a Compose file.
+        const why = name === 'docker-existing-docker-compose' ? 'was not found' : 'needs an image build (from|for)'
+        t.match(error.message, new RegExp(`:\\d+:\\d+: .*${why}.*cli build.*--image`, 's'), `${name}: ${why}`)
+        return resolved(folder, { images: ['registry.example.com/team/dev:1'] })
+      })
+      t.same(await refusalsOf(workspaceOf('stack', { devfile }, 'stacks')), [], name)
+      const unmounted = warnings.filter((text) => /nothing is mounted/.test(text) && !/path of the host/.test(text))
+      t.same(unmounted, [], `${name} has the project's files that it binds`)
+    }
+  })
+
+  await t.test('a pod with a door is admitted', async (t) => {
+    const related = [classOf('default', { gateway: { publicKeys: ['a'.repeat(43)] } })]
+    t.same(await refusalsOf(workspaceOf('door', { devfile: {} }, 'stacks'), related), [])
+  })
+
   await t.test('every registry stack is admitted under restricted, in the default Tier', needsDevfiles, async (t) => {
     const files = registryDevfiles()
     t.equal(files.length, 90)
     for (const file of files) {
       const given = workspaceOf('stack', { devfile: parse(readFileSync(file, 'utf8')) }, 'stacks')
-      const stored = await client.create(Workspace, given, { dryRun: true })
-      const { stall, children } = render(workspaceHook as any, stored, { now: new Date() })
-      const refusals = await Promise.all(
-        workspaceHook.behaviour.children.map(({ kind }, index) =>
-          cluster
-            .as(CONTROLLER)
-            .apply(kind, children[index] as any, { dryRun: true })
-            .then(() => '', String),
-        ),
-      )
-      t.same([stall?.message ?? '', ...refusals, stored.spec.devfile], ['', '', '', given.spec.devfile], basename(file))
+      t.same(await refusalsOf(given), [], basename(file))
     }
     const labels = (await cluster.kubectl(['get', 'namespace', 'stacks', '--show-labels'])).stdout
     t.match(labels, 'pod-security.kubernetes.io/enforce=restricted')

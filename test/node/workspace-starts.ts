@@ -42,7 +42,21 @@ async function toolsComeBack(t: Test, rig: Rig) {
     'sdk 1.0 user',
     'installed',
   ])
-  t.match(JSON.parse(await rig.ssh('again', 'cat $DEVWORKSPACE_FLATTENED_DEVFILE')), { projects: { length: 0 } })
+  for (const file of ['$DEVWORKSPACE_FLATTENED_DEVFILE', '/devworkspace-metadata/original.devworkspace.yaml']) {
+    const text = await cluster.kubectl(
+      'exec',
+      '-n',
+      rig.namespace,
+      'again',
+      '-c',
+      'sdk',
+      '--',
+      'sh',
+      '-c',
+      `cat ${file}`,
+    )
+    t.has(JSON.parse(text), { components: [{ name: 'tools' }, { name: 'sdk' }], events: { preStart: ['early'] } })
+  }
 }
 
 async function databaseAndSize(t: Test, rig: Rig) {

@@ -5,6 +5,7 @@ import { workspaceImagesMissing } from '../support/workspace-images.ts'
 import { installWithWorkspaces, startRig } from '../support/workspace-rig.ts'
 import { journey, withoutGlibc } from './workspace-journey.ts'
 import { podBehaviour } from './workspace-pod.ts'
+import { projectFiles } from './workspace-project-files.ts'
 import { acrossStarts } from './workspace-starts.ts'
 
 const skip = localClusterMissing() || workspaceImagesMissing() || needs('git', 'ssh', 'openssl').skip
@@ -17,4 +18,5 @@ t.test('workspaces on a real node', { skip, timeout: 1_700_000 }, async (t) => {
   await t.test('the editor works in an image without glibc', needs('chromium'), (t) => withoutGlibc(t, rig))
   await podBehaviour(t, rig)
   await acrossStarts(t, rig)
+  await projectFiles(t, rig)
 })

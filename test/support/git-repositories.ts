@@ -33,3 +33,10 @@ export function repository(folder: string, files?: Record<string, string>): stri
   if (files) commit(folder, files)
   return folder
 }
+
+/** Makes a repository look as if a remote had all of it. */
+export function pushed(folder: string): string {
+  git(folder, 'remote', 'add', 'origin', 'https://git.example.com/team/app.git')
+  git(folder, 'update-ref', 'refs/remotes/origin/main', 'HEAD')
+  return folder
+}

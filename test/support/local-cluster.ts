@@ -112,6 +112,15 @@ export class LocalCluster {
     await this.until('the install to be available', () => this.kubectl(...rollout))
   }
 
+  /**
+   * Linux lets a user namespace mount /proc only where a whole one is mounted already, and the node's has read-only
+   * parts. This one is covered at once, so that no path leads past those.
+   */
+  async allowUserNamespaces(): Promise<void> {
+    const script = 'mkdir -p $0/proc && mount -t proc proc $0/proc && mount -t tmpfs -o ro tmpfs $0'
+    await this.run(['sh', '-c', script, '/run/whole'])
+  }
+
   /** There is no provisioner, so each claim needs one of these. They are `local`, because hostPath ignores fsGroup. */
   async addVolume(name: string): Promise<string> {
     const path = join(this.dir, 'volumes', name)

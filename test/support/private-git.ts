@@ -1,9 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process'
-import { appendFileSync, existsSync, readFileSync } from 'node:fs'
-import { createServer as createProxy } from 'node:http'
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { createServer as createProxy, type IncomingMessage, type ServerResponse } from 'node:http'
 import { createServer } from 'node:https'
 import { type AddressInfo, connect } from 'node:net'
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
 
 // A Git host as a company has one: HTTPS under a private CA, a token, and a name that only the proxy can resolve.
 // Usage: private-git.ts FOLDER HOST ADDRESS PORT. The folder has the repositories, `token`, and `git.crt` and `git.key`.
@@ -11,6 +12,21 @@ import { join } from 'node:path'
 const [folder, host, address, port] = process.argv.slice(2) as [string, string, string, string]
 const read = (name: string) => readFileSync(join(folder, name))
 const gitCore = execFileSync('git', ['--exec-path'], { encoding: 'utf8' }).trim()
+
+/** Git LFS's batch API and basic transfers. The objects are files of the folder, named by their digests. */
+async function serveLfs(path: string, request: IncomingMessage, response: ServerResponse) {
+  const [name, body] = [basename(path), await buffer(request)]
+  if (name === 'batch') {
+    const { operation, objects } = JSON.parse(String(body))
+    const actions = (oid: string) => ({ [operation]: { href: `https://${host}${dirname(path)}/${oid}` } })
+    const answer = { objects: objects.map((object: any) => ({ ...object, actions: actions(object.oid) })) }
+    return response.writeHead(200, { 'content-type': 'application/vnd.git-lfs+json' }).end(JSON.stringify(answer))
+  }
+  if (request.method === 'PUT') writeFileSync(join(folder, name), body)
+  return existsSync(join(folder, name))
+    ? response.end(request.method === 'GET' ? read(name) : '')
+    : response.writeHead(404).end()
+}
 
 const git = createServer({ cert: read('git.crt'), key: read('git.key') }, (request, response) => {
   const { pathname, search } = new URL(request.url ?? '', 'https://host')
@@ -22,6 +38,7 @@ const git = createServer({ cert: read('git.crt'), key: read('git.key') }, (reque
   if (request.headers.authorization !== `Basic ${btoa(`dev:${read('token')}`)}`) {
     return response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end()
   }
+  if (pathname.includes('/info/lfs/')) return serveLfs(pathname, request, response)
   const env = {
     PATH: process.env.PATH,
     GIT_PROJECT_ROOT: folder,

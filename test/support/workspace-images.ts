@@ -4,7 +4,7 @@ import { DEFAULT_CLASS } from '../../hooks/workspace/default-class.ts'
 import type { LocalCluster } from './local-cluster.ts'
 import { buildOurImage, nodeWithNpm, standIn } from './local-cluster-images.ts'
 
-/** A Debian 12 root from `debootstrap --variant=minbase`, with the packages that the Dockerfile's agent stage installs. */
+/** A Debian 12 root from `debootstrap --variant=minbase`, with the packages that the Dockerfile's agent stage installs, and sudo. */
 const DEBIAN = process.env.LEASEHOLD_TEST_DEBIAN ?? ''
 /** A conda-forge environment that has code-server. */
 const CODE_SERVER = process.env.LEASEHOLD_TEST_CODE_SERVER ?? ''
@@ -17,12 +17,12 @@ export const BARE_IMAGE = 'localhost/busybox:1'
 
 /** Why workspaces with an agent cannot run here, for tap's `skip`. */
 export function workspaceImagesMissing(): string | false {
-  if (!existsSync(join(DEBIAN, 'usr/sbin/sshd')) || !DEBIAN)
-    return 'LEASEHOLD_TEST_DEBIAN names no Debian root with sshd'
+  if (!DEBIAN || !['sbin/sshd', 'bin/git-lfs', 'bin/sudo'].every((program) => existsSync(join(DEBIAN, 'usr', program))))
+    return 'LEASEHOLD_TEST_DEBIAN names no Debian root with sshd, git-lfs and sudo'
   return !existsSync(join(CODE_SERVER, 'share/code-server')) && 'LEASEHOLD_TEST_CODE_SERVER names no code-server'
 }
 
-function debian(cluster: LocalCluster): Promise<string> {
+export function debian(cluster: LocalCluster): Promise<string> {
   // There is no network, so this apt-get only checks that what it is asked to install is there.
   const aptGet = '#!/bin/sh\\nshift\\nfor a; do case $a in -*) ;; *) dpkg -s $a >/dev/null || exit; esac; done\\n'
   return standIn(cluster, 'debian', {
@@ -62,6 +62,7 @@ export async function loadWorkspaceImages(cluster: LocalCluster): Promise<void> 
     from: await debian(cluster),
     lines: [
       "RUN mkdir -p /opt/sdk/bin /home/dev && printf '#!/bin/sh\\necho sdk 1.0\\n' >/opt/sdk/bin/sdk && chmod +x /opt/sdk/bin/sdk",
+      'RUN rm /usr/bin/sudo /usr/bin/git-lfs /etc/gitconfig',
       'RUN echo from-the-image >/home/dev/.toolrc',
       'ENV PATH=/opt/sdk/bin:/usr/local/bin:/usr/bin',
       'ENTRYPOINT ["sdk"]',

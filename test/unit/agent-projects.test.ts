@@ -15,6 +15,7 @@ import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
 import t from 'tap'
 import type { Project } from '../../hooks/workspace/layout.ts'
+import { gitConfig } from '../../src/agent/git-config.ts'
 import { fetchProjects } from '../../src/agent/projects.ts'
 import { commit, git, PLAIN_GIT, repository } from '../support/git-repositories.ts'
 import { needs } from '../support/programs.ts'
@@ -98,7 +99,9 @@ t.test('Git projects', needs('git'), async (t) => {
     const { problems, root, app, again, read } = await fetched({ remotes, revision: 'later' }, { remotes, path: 'lib' })
     t.match(problems, [{ reason: 'CloneFailed', message: 'could not fetch app', output: /later/ }])
     t.same([readdirSync(root).sort(), readdirSync(app)], [['app', 'lib'], []])
-    for (const mountPoint of ['node_modules', 'web/cache']) mkdirSync(join(app, mountPoint), { recursive: true })
+    // `version` is a file of the project, as a container's mount of it would have left it.
+    for (const mountPoint of ['node_modules', 'web/cache', 'version'])
+      mkdirSync(join(app, mountPoint), { recursive: true })
     const { ino } = statSync(app)
     git(origin, 'branch', 'later')
     t.same([await again(), read('app/web/index.html'), statSync(app).ino], [[], 'web', ino])
@@ -161,4 +164,27 @@ t.test('Git projects', needs('git'), async (t) => {
       t.equal((await fetched({ zip: zip('wrapped'), subDir })).read('app/index.html'), 'web')
     t.match((await fetched({ zip: zip('absent') })).problems, [{ output: /404/ }])
   })
+})
+
+t.test('Git LFS', needs('git', 'git-lfs'), async (t) => {
+  const origin = repository(join(folder, 'large'))
+  git(origin, 'lfs', 'install', '--local')
+  commit(origin, { '.gitattributes': '*.bin filter=lfs -text\n', 'a/one.bin': 'one', 'b/two.bin': 'two' })
+  const settings = join(folder, 'gitconfig')
+  writeFileSync(settings, gitConfig({}, '/dev/null'))
+  Object.assign(process.env, { GIT_CONFIG_SYSTEM: settings, GIT_LFS_SKIP_SMUDGE: '1' })
+  const remotes: Project['remotes'] = [['upstream', `file://${origin}`]]
+  t.equal((await fetched({ remotes, subDir: 'a' })).read('app/one.bin'), 'one')
+  const sparse = await fetched({ remotes, sparse: ['a'] })
+  t.same([sparse.read('app/a/one.bin'), existsSync(join(sparse.app, 'b'))], ['one', false])
+
+  const store = join(origin, '.git/lfs/objects')
+  renameSync(store, `${store}-away`)
+  const { problems, app, again, read, flag } = await fetched({ remotes })
+  t.match(problems, [{ reason: 'LfsFailed' }])
+  t.same([read('app/a/one.bin').startsWith('version https:'), existsSync(flag)], [true, false], 'the code is there')
+  writeFileSync(join(app, 'b/two.bin'), 'mine')
+  rmSync(store, { recursive: true, force: true })
+  renameSync(`${store}-away`, store)
+  t.same([await again(), read('app/a/one.bin'), read('app/b/two.bin')], [[], 'one', 'mine'])
 })

@@ -4,7 +4,7 @@ import t from 'tap'
 import { workspaceHook } from '../../hooks/workspace/index.ts'
 import { checkedWorkspace } from '../../src/client/workspaces/check.ts'
 import { render } from '../../src/sdk/index.ts'
-import { PLAIN_GIT, repository } from '../support/git-repositories.ts'
+import { PLAIN_GIT, pushed, repository } from '../support/git-repositories.ts'
 import { projectFolder, resolved } from '../support/projects.ts'
 
 Object.assign(process.env, PLAIN_GIT)
@@ -29,7 +29,7 @@ function project(t: any, services: string, files = {}): string {
     '.devcontainer/.env': 'PASSWORD=dev-only\n',
     ...files,
   })
-  return repository(folder, { 'README.md': '' })
+  return pushed(repository(folder, { 'README.md': '' }))
 }
 
 /** Each container of the rendered pod: its variables, and the folder of the claim at each path. */
@@ -44,7 +44,7 @@ async function rendered(folder: string) {
     const variables = Object.fromEntries(env.map((each: any) => [each.name, each.value]))
     return [name, { image, env: variables, kept: Object.fromEntries(kept.map((m: any) => [m.mountPath, m.subPath])) }]
   })
-  return { ...Object.fromEntries(containers), spec, warnings: warnings.filter((text) => !/no Git remote/.test(text)) }
+  return { ...Object.fromEntries(containers), spec, warnings }
 }
 
 const DATABASES: [fields: string, kept: string[], pgdata?: string][] = [
@@ -80,27 +80,46 @@ t.test('an app that is built, beside a database that keeps its data', async (t) 
   )
 })
 
-t.test("a bound folder is kept, unless it holds the project's files", async (t) => {
-  const binds = ['./new', '../ignored', './held', '../../beside', './seed', './init.sql', './absent.conf', '/srv']
+t.test("a bound folder is the project's if it holds its files, and otherwise kept", async (t) => {
+  const binds = [
+    './new',
+    '../ignored',
+    './held',
+    '../../beside',
+    './seed',
+    './init.sql',
+    './absent.conf',
+    '/srv',
+    './key.pem',
+  ]
   const volumes = binds.map((source) => `'${source}:/x/${source.replace(/^[./]+/, '')}'`)
-  const services = `db: {image: x, volumes: [${volumes}]}\n  worker: {image: x, volumes: ['./new:/shared']}`
+  const services = `db: {image: x, volumes: [${volumes}]}\n  worker: {image: x, volumes: ['./new:/shared', '..:/app:ro,z', {type: bind, source: ../.., target: /all, read_only: true}]}`
   const folder = project(t, services, {
-    '.gitignore': 'ignored',
+    '.gitignore': 'ignored\nkey.pem',
+    '.devcontainer/key.pem': 'private',
     'ignored/table': '',
     '.devcontainer/held/.gitkeep': '',
     '.devcontainer/seed/1.sql': '',
     '.devcontainer/init.sql': '',
   })
   const before = await rendered(folder)
-  t.same(Object.keys(before.db.kept), ['/x/beside', '/x/held', '/x/ignored', '/x/new'])
-  t.equal(new Set(Object.values(before.db.kept)).size, 4)
-  t.same(before.worker.kept, { '/shared': before.db.kept['/x/new'] })
+  const { '/x/seed': seed, '/x/init.sql': init, ...empty } = before.db.kept
+  t.same([seed, init], ['projects/app/.devcontainer/seed', 'projects/app/.devcontainer/init.sql'])
+  t.same(Object.keys(empty), ['/x/beside', '/x/held', '/x/ignored', '/x/new'])
+  t.equal(new Set(Object.values(empty)).size, 4)
+  t.same(before.worker.kept, { '/all': 'projects', '/app': 'projects/app', '/shared': before.db.kept['/x/new'] })
+  const readOnly = before.spec.containers.flatMap(({ volumeMounts }: any) =>
+    volumeMounts.filter((m: any) => m.readOnly),
+  )
+  t.same(
+    readOnly.map(({ mountPath }: any) => mountPath),
+    ['/all', '/app'],
+  )
   t.match(before.warnings, {
-    length: 4,
-    0: /nothing is mounted at \/x\/seed: .devcontainer\/seed is cloned/,
-    1: /at \/x\/init.sql: .devcontainer\/init.sql is cloned/,
-    2: /at \/x\/absent.conf/,
-    3: /at \/x\/srv: a pod cannot bind/,
+    length: 3,
+    0: /nothing is mounted at \/x\/absent.conf/,
+    1: /at \/x\/srv: a pod cannot bind/,
+    2: /at \/x\/key.pem: .devcontainer\/key.pem is not in the project's Git/,
   })
   for (const name of ['new', 'held']) {
     mkdirSync(join(folder, '.devcontainer', name), { recursive: true })

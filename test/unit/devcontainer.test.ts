@@ -5,7 +5,7 @@ import t from 'tap'
 import { resolveCommand } from '../../hooks/workspace/index.ts'
 import { sessionScript } from '../../src/agent/scripts.ts'
 import { interpolate, parseEnvFile } from '../../src/client/source/devcontainer/environment.ts'
-import { git, PLAIN_GIT, repository } from '../support/git-repositories.ts'
+import { PLAIN_GIT, pushed, repository } from '../support/git-repositories.ts'
 import { ROOT, run } from '../support/programs.ts'
 import { projectFolder, resolved } from '../support/projects.ts'
 
@@ -17,10 +17,7 @@ const COMPOSE = { dockerComposeFile: 'compose.yml', service: 'app', workspaceFol
 const ref = (inner: string) => `\${${inner}}`
 
 function checkout(t: any, files: Record<string, unknown>): string {
-  const folder = repository(projectFolder(t, files), { 'README.md': '' })
-  git(folder, 'remote', 'add', 'origin', 'https://git.example.com/team/app.git')
-  git(folder, 'update-ref', 'refs/remotes/origin/main', 'HEAD')
-  return folder
+  return pushed(repository(projectFolder(t, files), { 'README.md': '' }))
 }
 
 const convert = (t: any, config: unknown, files = {}, options = {}) =>
@@ -358,8 +355,8 @@ const LACK_COMPOSE = `anaconda-postgres cpp-mariadb docker-existing-docker-compo
   rust-postgres`
 
 function outcomeOf(message: string): string {
-  if (/json:\d+:\d+: dockerComposeFile.*was not found.*the service "[\w-]+".*--image/s.test(message)) {
-    return message.includes('needs an image build') ? message : 'lacks its Compose file'
+  if (/json:\d+:\d+: dockerComposeFile.*was not found.*the service "[\w-]+".*cli build.*--image/s.test(message)) {
+    return 'lacks its Compose file'
   }
   return /json:\d+:\d+: .*needs an image build.*cli build.*--image/s.test(message) ? 'needs a build' : message
 }

@@ -2,7 +2,7 @@ import t from 'tap'
 import { commandFiles, sessionScript } from '../../src/agent/scripts.ts'
 import { run } from '../support/programs.ts'
 import { envOf, named, rendered, running } from '../support/workspace-hook.ts'
-import { exec, tools } from '../support/workspaces.ts'
+import { exec, gitProject, tools } from '../support/workspaces.ts'
 
 t.test('overrides reach no Secret, Service or injector', async (t) => {
   const metadata = { labels: { app: 'smuggled' }, annotations: { 'k8s.v1.cni.cncf.io/networks': 'smuggled' } }
@@ -12,7 +12,8 @@ t.test('overrides reach no Secret, Service or injector', async (t) => {
     components: [tools({}, { 'pod-overrides': { metadata }, 'container-overrides': { envFrom } })],
   })
   t.equal(reason, 'Running')
-  t.notMatch(JSON.stringify(pod), 'smuggled')
+  const { 'leasehold.dev/devfile': _inert, ...annotations } = pod.metadata.annotations
+  t.notMatch(JSON.stringify([pod.spec, pod.metadata.labels, annotations]), 'smuggled')
   t.same(
     status.warnings.map((warning: string) => warning.split(' is ignored')[0]),
     [
@@ -74,4 +75,61 @@ t.test('$$ in a session variable is a plain $', async (t) => {
   const script = sessionScript({ main: 'tools', sessionEnv: { A: 'x', B: 'pa$$word $A' } }, {})
   const { stdout } = await run('sh', ['-c', `${script.split('\n').slice(-3).join('\n')}echo "$B"`])
   t.equal(stdout, 'pa$word x\n')
+})
+
+t.test("DevWorkspace Operator's names and paths reach every container", async (t) => {
+  const db = { name: 'db', container: { image: '{{store}}', mountSources: false } }
+  const template = { components: [tools(), db], commands: [exec('a', 'true')], events: { preStart: ['a'] } }
+  const devfile = { schemaVersion: '2.2.2', variables: { store: 'postgres' }, ...template }
+  const { pod, main } = rendered(devfile, { owner: 'dev@example.com' }, { idle: { seconds: 900 }, userNamespace: true })
+  for (const container of [main, named(pod.spec.containers, 'db'), pod.spec.initContainers.at(-1)]) {
+    t.has(envOf(container), {
+      DEVWORKSPACE_NAME: 'app',
+      DEVWORKSPACE_NAMESPACE: 'payments',
+      DEVWORKSPACE_CREATOR: 'dev@example.com',
+      DEVWORKSPACE_IDLE_TIMEOUT: '15m',
+      DEVWORKSPACE_METADATA: '/devworkspace-metadata',
+      DEVWORKSPACE_ORIGINAL_DEVFILE: '/devworkspace-metadata/original.devworkspace.yaml',
+      DEVWORKSPACE_FLATTENED_DEVFILE: '/devworkspace-metadata/flattened.devworkspace.yaml',
+      HOST_USERS: 'false',
+    })
+    t.ok(pathsOf(container).includes('/devworkspace-metadata'))
+  }
+  const stored = ({ pod }: any) => pod.metadata.annotations['leasehold.dev/devfile']
+  t.has(JSON.parse(stored({ pod })), { ...template, components: [tools(), { container: { image: 'postgres' } }] })
+  const reversed = Object.fromEntries(Object.entries(devfile).reverse())
+  t.equal(stored(rendered(reversed)), stored({ pod }))
+
+  const plain = (container: object) => rendered({ components: [tools(container)] }, { editor: 'none' })
+  t.ok(stored(plain({ args: ['serve'] })), "the image's own program may read them")
+  t.notOk(stored(plain({})), 'a pod that only waits is kept small')
+  const large = rendered({ components: [tools({ env: [{ name: 'A', value: 'x'.repeat(40_000) }] })] })
+  t.same(JSON.parse(stored(large)), { components: [], projects: [] })
+  t.match(large.status.warnings, [/only the projects' names/])
+})
+
+t.test('with a token, the API server is reached without the proxy', async (t) => {
+  const proxy = { https: 'http://proxy.example.com' }
+  t.match(envOf(rendered({}, {}, { proxy, serviceAccountName: 'dev' }).main).NO_PROXY, '$(KUBERNETES_SERVICE_HOST)')
+})
+
+t.test("a container mounts the project's files once they are fetched", async (t) => {
+  const withMounts = (...mounts: object[]) => {
+    const container = { image: 'postgres', mountSources: false, volumeMounts: [{ name: 'v', path: '/app/modules' }] }
+    const db = { name: 'db', container, attributes: { 'leasehold.dev/project-mounts': mounts } }
+    const projects = [gitProject('app', 'https://git.example.com/team/app.git')]
+    return rendered({ projects, components: [tools(), db, { name: 'v', volume: {} }] })
+  }
+  const seed = { source: 'app/db/init.sql', path: '/app/seed/init.sql', readOnly: true }
+  const { pod, inits, config } = withMounts({ source: 'app/', path: '/app' }, seed)
+  t.has(named(pod.spec.containers, 'db').volumeMounts, [
+    { mountPath: '/app', subPath: 'projects/app' },
+    { mountPath: '/app/modules', subPath: 'volumes/v' },
+    { mountPath: '/app/seed/init.sql', subPath: 'projects/app/db/init.sql', readOnly: true },
+  ])
+  t.ok(inits.includes('leasehold-clone'))
+  t.same(config.folders, ['volumes/v', 'projects/app/modules', 'projects/app/seed'], "or they would be root's")
+  for (const source of ['../home', '/etc', 'app/../../system'])
+    t.match(withMounts({ source, path: '/x' }).message, /project-mounts.*\[0\].source: must be a relative path/)
+  t.match(withMounts({ source: 'app', path: '/app/modules' }).message, /two volumes are mounted/)
 })

@@ -188,7 +188,7 @@ t.test('entrypoints', async (t) => {
   t.equal(main.name, 'tools')
   t.same(
     [named(pod.spec.containers, 'db').command, named(pod.spec.containers, 'db').volumeMounts],
-    [undefined, undefined],
+    [undefined, [{ name: 'metadata', mountPath: '/devworkspace-metadata' }]],
   )
   const postgres = { name: 'db', container: { image: 'registry.example.com/rhel9/postgresql-16:1' } }
   t.equal(rendered({ components: [postgres, tools()] }).main.name, 'tools', 'nobody works in a database')

@@ -95,6 +95,13 @@ export function isServer({ container }: ContainerComponent): boolean {
   return SERVER_IMAGE.test(container.image)
 }
 
+/** Whether a container runs a program of its own. One that does not is kept alive for people to work in. */
+export function keepsEntrypoint(component: ContainerComponent, isWorkedIn: boolean): boolean {
+  const { container, attributes } = component
+  if (container.command?.length || container.args?.length) return true
+  return attributes?.[ATTRIBUTES.keepEntrypoint] ?? (!isWorkedIn || isServer(component))
+}
+
 const TOOLCHAIN_IMAGE =
   /(^|\/)(maven|gradle|openjdk|eclipse-temurin|amazoncorretto|node|python|golang|rust|ruby|composer|dotnet\/sdk)([:@][^/]*)?$/
 

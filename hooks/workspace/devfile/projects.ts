@@ -4,7 +4,7 @@ import type { Project } from '../layout.ts'
 import { invalid, onceEach, typeOf } from './faults.ts'
 import { ATTRIBUTES, type Devfile, type DevfileProject } from './schema.ts'
 
-function relativePath(given: string, at: FieldPath): string {
+export function relativePath(given: string, at: FieldPath): string {
   const path = posix.normalize(given).replace(/\/$/, '')
   if (/^(\/|\.\.(\/|$)|$)/.test(path)) throw invalid(`must be a relative path that stays inside, not "${given}"`, at)
   return path

@@ -23,7 +23,7 @@ borrow() {
 
 borrow /usr/sbin/sshd bin
 borrow /usr/lib/openssh/sftp-server bin
-for program in ssh ssh-keygen; do borrow "/usr/bin/$program" fallback; done
+for program in ssh ssh-keygen git-lfs; do borrow "/usr/bin/$program" fallback; done
 mv "$out/bin/sudo" "$out/bin/keep-awake" "$out/fallback/"
 
 borrow /usr/bin/git git "export GIT_EXEC_PATH=$tools/git-core GIT_TEMPLATE_DIR= PAGER=\${PAGER:-cat} EDITOR=\${EDITOR:-vi}

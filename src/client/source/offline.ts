@@ -14,7 +14,7 @@ export { isWorkspaceConfig } from './formats.ts'
 /** A devfile or devcontainer.json as the Workspace that it would give, less the repository. It uses no network. */
 export async function configAsWorkspace(
   document: SourceDocument,
-  { images, warn }: Pick<ConversionOptions, 'images' | 'warn'>,
+  { warn, ...options }: Pick<ConversionOptions, 'images' | 'warn' | 'readUntracked'>,
 ): Promise<SourceDocument> {
   // Standard input has no folder of its own.
   const onDisk = existsSync(document.file) ? document.file : 'workspace'
@@ -22,7 +22,7 @@ export async function configAsWorkspace(
   const project = localProject(home)
   const file = { tree: project.tree, path: project.pathOf(onDisk), document }
   const layout = { root: project.name, folder: project.pathOf(home), cloned: false }
-  const devfile = await toDevfile(file, layout, { images, warn: withoutRepeats(warn) })
+  const devfile = await toDevfile(file, layout, { ...options, warn: withoutRepeats(warn) })
   const named = (devfile.metadata as { name?: unknown } | undefined)?.name || !isConventional(file.path)
   const name = named
     ? nameInFile(devfile, file.path)

@@ -10,7 +10,7 @@ export interface PrivacyOptions {
 export async function objectionTo(tree: Tree, path: string, role: FileRole, { readUntracked }: PrivacyOptions) {
   if (readUntracked || !(await tree.isPrivate?.(path, role))) return undefined
   const advice = 'To store its values in the Workspace, where the whole namespace can read them, pass --read-untracked'
-  const detail = `not read, because it, or the file that it links to, is not in the project's Git repository. ${advice} to \`up\``
+  const detail = `not read, because it, or the file that it links to, is not in the project's Git repository. ${advice}`
   return new FileError(tree.label(path), detail)
 }
 

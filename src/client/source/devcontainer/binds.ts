@@ -30,7 +30,9 @@ async function settle(mount: Mount, tree: Tree, { root }: Folders): Promise<Moun
   const isNamedAsFile = [path, target].every((name) => FILE_NAME.test(name) && !/\/\.[^./]+$/.test(`/${name}`))
   if (!leavesTree(path)) {
     const isFile = await tree.read(path).then(Boolean, () => true)
-    if (isFile || (await holdsProjectFiles(tree, path))) return inProject
+    // One that is only on this machine will not be in the clone.
+    if (isFile) return (await tree.isPrivate?.(path, 'part')) ? { ...inProject, untracked: true } : inProject
+    if (await holdsProjectFiles(tree, path)) return inProject
   }
   // Named after its source, so that services which bind one folder share it.
   return isNamedAsFile ? mount : { ...mount, type: 'volume', source: `folder-${digest(path, 8)}` }

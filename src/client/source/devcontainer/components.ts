@@ -38,6 +38,8 @@ export class Components {
     const env = [...service.env].map(([name, { value, field }]) => madeFrom(field, { name, value: literal(value) }))
     // A later mount replaces an earlier one at the same path.
     const mounts = new Map(service.mounts.map((mount) => [posix.resolve(mount.target), mount]))
+    const binds = [...mounts.values()].filter(({ type }) => type === 'bind')
+    const volumes = [...mounts.values()].filter(({ type }) => type !== 'bind')
     const container = {
       image,
       command: unlessEmpty(service.entrypoint?.map(literal)),
@@ -46,11 +48,16 @@ export class Components {
       memoryLimit: service.memoryLimit,
       cpuLimit: service.cpuLimit,
       ...(isMain ? { sourceMapping: this.#folders.sourceMapping } : { mountSources: false }),
-      volumeMounts: unlessEmpty([...mounts.values()].flatMap((mount) => this.#mount(service, mount, isMain))),
+      volumeMounts: unlessEmpty(volumes.flatMap((mount) => this.#mount(service, mount, isMain))),
       endpoints: unlessEmpty(this.#endpoints(service)),
     }
     const { workingDir } = service
-    const all = { ...attributes, ...(workingDir && { [ATTRIBUTES.containerOverrides]: { workingDir } }) }
+    const projectMounts = unlessEmpty(binds.flatMap((mount) => this.#bind(mount, isMain)))
+    const all = {
+      ...attributes,
+      ...(workingDir && { [ATTRIBUTES.containerOverrides]: { workingDir } }),
+      ...(projectMounts && { [ATTRIBUTES.projectMounts]: projectMounts }),
+    }
     return madeFrom(service.field, {
       name: this.nameOf(service),
       attributes: Object.keys(all).length > 0 ? all : undefined,
@@ -58,14 +65,22 @@ export class Components {
     })
   }
 
-  #mount(service: Service, { type, source, target, projectPath, field }: Mount, isMain: boolean): Part[] {
-    if (type === 'bind') {
-      const why = projectPath
-        ? `${projectPath} is cloned only once the pod runs`
-        : 'a pod cannot bind a path of the host'
+  #bind({ target, projectPath, untracked, readOnly, field }: Mount, isMain: boolean): Part[] {
+    const refuse = (why: string) => {
       this.#options.warn(field.remark(`nothing is mounted at ${target}: ${why}`))
       return []
     }
+    if (!projectPath) return refuse('a pod cannot bind a path of the host')
+    if (untracked) return refuse(`${projectPath} is not in the project's Git repository`)
+    const source = this.#folders.amongProjects(projectPath)
+    if (!source) return refuse(`${projectPath} is not part of a repository that the workspace clones`)
+    const { workspace, sourceMapping } = this.#folders
+    const overlaps = (folder: string) => isWithin(folder, target) || isWithin(target, folder)
+    if (isMain && [workspace, sourceMapping].some(overlaps)) return refuse('the project itself is there')
+    return [madeFrom(field, { source, path: target, readOnly: readOnly || undefined })]
+  }
+
+  #mount(service: Service, { type, source, target, field }: Mount, isMain: boolean): Part[] {
     // The project is on the workspace's own disk already, and a mount point would be in the way of its clone.
     if (isMain && isWithin(this.#folders.workspace, target)) return []
     // The name is a folder of the claim, so it must not depend on the order of the file.

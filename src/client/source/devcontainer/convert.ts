@@ -14,7 +14,7 @@ import { composeServices } from './compose.ts'
 import { MissingComposeFile, readComposeFiles } from './compose-files.ts'
 import { localVariable, unsetVariable } from './environment.ts'
 import { Folders } from './folders.ts'
-import { imagesOf } from './images.ts'
+import { imagesOf, withoutCompose } from './images.ts'
 import { applyRunArgs } from './run-args.ts'
 import { keepServerData } from './server-data.ts'
 import { emptyService, readMount, readPort, type Service } from './service.ts'
@@ -66,7 +66,7 @@ function expander(folders: Folders, options: ConversionOptions) {
     })
 }
 
-async function servicesOf(file: TreeFile, config: Field, options: ConversionOptions) {
+async function servicesOf(file: TreeFile, config: Field, configPath: string, options: ConversionOptions) {
   const listed = config.get('dockerComposeFile').items()
   if (listed.length === 0) {
     const [image, ...builds] = ['image', 'build', 'dockerFile'].map((key) => config.get(key))
@@ -79,11 +79,7 @@ async function servicesOf(file: TreeFile, config: Field, options: ConversionOpti
     return await composeServices(await readComposeFiles(file.tree, files, options), config, file.tree, options)
   } catch (error) {
     if (!(error instanceof MissingComposeFile)) throw error
-    if (!options.images?.length) {
-      const need = `The Compose files must name the image of the service "${name}", or say how it is built`
-      const advice = 'Add the file, or pass --image IMAGE to run that service alone from a prebuilt image'
-      throw error.field.error(`${error.message}. ${need}.\n${advice}`)
-    }
+    if (!options.images?.length) throw error.field.error(`${error.message}. ${withoutCompose(config, configPath)}`)
     options.warn(error.field.remark(`${error.message}, so the service "${name}" runs alone`))
     return [emptyService(name, config)]
   }
@@ -123,7 +119,7 @@ export async function convertDevcontainer(file: TreeFile, layout: Layout, option
   const folders = new Folders(layout)
   const config = new Field(file.document, expander(folders, options))
   const configPath = posix.relative(layout.folder, file.path)
-  const services: Service[] = await servicesOf(file, config, options)
+  const services: Service[] = await servicesOf(file, config, configPath, options)
   const main = services[0] as Service
   const images = imagesOf(services, config, configPath, options)
   for (const [key, field] of config.entries()) {

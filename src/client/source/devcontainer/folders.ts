@@ -30,6 +30,12 @@ export class Folders {
     return isWithin('/projects', this.workspace) ? WORKSPACES : '/projects'
   }
 
+  /** A path from the project's root, as it is from the projects root. Undefined when the workspace will not have it. */
+  amongProjects(path: string): string | undefined {
+    const found = posix.join(this.#layout.root, path)
+    return this.#layout.cloned && !leavesTree(found) ? found : undefined
+  }
+
   /** The bind mount that would show the project at `folder`. */
   projectMount(mounts: Mount[], folder: string): Mount | undefined {
     return mounts.findLast(({ type, source, target }) => {

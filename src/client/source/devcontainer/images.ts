@@ -17,6 +17,21 @@ function howToPrebuild(config: string): string {
   ].join('\n')
 }
 
+/** What can be told from a devcontainer.json whose Compose file is missing. */
+export function withoutCompose(root: Field, config: string): string {
+  const features = root.get('features').entries()
+  const need =
+    features.length > 0
+      ? `needs an image build for the features ${features.map(([name]) => name).join(', ')}`
+      : 'needs an image build if that file gives it a Dockerfile'
+  return [
+    `It defines the service "${root.get('service').text()}", which ${need}.`,
+    'Put the Compose file there, or run this command on the whole project.',
+    howToPrebuild(config),
+    'With --image and no Compose file, that service runs alone.',
+  ].join('\n')
+}
+
 function dockerfileOf(build: Field): string {
   if (typeof build.value === 'string')
     return build.path.at(-1) === 'build' ? posix.join(build.text(), 'Dockerfile') : build.text()

@@ -7,6 +7,8 @@ export interface Mount {
   target: string
   /** For a bind of the project's own files, their path from its root. */
   projectPath?: string
+  untracked?: boolean
+  readOnly?: boolean
   field: Field
 }
 
@@ -65,8 +67,9 @@ export function toMount(field: Field, type: string, source: string | undefined, 
 
 /** `TARGET`, or `SOURCE:TARGET[:MODE]`, where a source that is not a path names a volume. */
 export function readShortMount(field: Field, text = field.text()): Mount {
-  const [, source, target] = /^(?:((?:[A-Za-z]:[\\/])?[^:]*):)?(\/[^:]*)(?::[\w,]*)?$/.exec(text) ?? []
-  return toMount(field, source === undefined || /^\w[\w.-]*$/.test(source) ? 'volume' : 'bind', source, target)
+  const [, source, target, mode] = /^(?:((?:[A-Za-z]:[\\/])?[^:]*):)?(\/[^:]*)(?::([\w,]*))?$/.exec(text) ?? []
+  const type = source === undefined || /^\w[\w.-]*$/.test(source) ? 'volume' : 'bind'
+  return { ...toMount(field, type, source, target), readOnly: mode?.split(',').includes('ro') }
 }
 
 /** An object, or the text of Docker's `--mount`. */
@@ -75,5 +78,9 @@ export function readMount(field: Field, text = typeof field.value === 'string' ?
   const typed = pairs && new Map(pairs)
   const option = (...names: string[]) =>
     names.map((name) => (typed ? typed.get(name) : field.get(name).optionalText())).find(Boolean)
-  return toMount(field, option('type') ?? 'volume', option('source', 'src'), option('target', 'destination', 'dst'))
+  const [source, target] = [option('source', 'src'), option('target', 'destination', 'dst')]
+  const readOnly = typed
+    ? ['readonly', 'ro'].some((name) => typed.has(name) && !/^(?:false|0)$/.test(typed.get(name) ?? ''))
+    : field.get('read_only').flag()
+  return { ...toMount(field, option('type') ?? 'volume', source, target), readOnly }
 }
