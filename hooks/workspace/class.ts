@@ -13,7 +13,7 @@ import {
 import { DEFAULT_CLASS } from './default-class.ts'
 import { DEFAULT_IDLE } from './layout.ts'
 import { Pruning } from './pruning.ts'
-import { Days } from './schedule.ts'
+import { ScheduleLimits } from './schedule.ts'
 
 const text = (description: string, fallback?: string) =>
   Type.String({ minLength: 1, description, ...(fallback && { default: fallback }) })
@@ -193,15 +193,10 @@ const ClassSpec = Type.Object({
         default: DEFAULT_IDLE.inputBytesPerMinute,
         description: 'The traffic to the editor or SSH that counts as input. A forgotten tab must send less.',
       }),
-      everyPod: Type.Optional(
-        Type.Boolean({
-          description: 'Add the agent to workspaces that would have none, so that they stop when idle too.',
-        }),
-      ),
     },
     { default: {}, description: 'When a workspace stops because nobody uses it.' },
   ),
-  startDays: Type.Optional(Days('The days on which schedules may start workspaces. Default: all.')),
+  schedules: ScheduleLimits,
   pruning: Pruning,
 })
 export type ClassSpec = Static<typeof ClassSpec>

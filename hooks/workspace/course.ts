@@ -1,11 +1,13 @@
 import { isTerminating, type KubeObject, type PersistentVolumeClaim, type Pod, timestamp } from 'leasehold/sdk'
 import type { ClassSpec } from './class.ts'
-import { type Due, dueOf, dueOrAbandoned, secondsUntil } from './due.ts'
+import { type Due, dueOf, secondsUntil } from './due.ts'
 import type { Intent } from './lifecycle.ts'
-import { tookBackIdle } from './pod-health.ts'
+import { MAIN_CONTAINER } from './pod.ts'
+import { saysUnused, tookBackIdle } from './pod-health.ts'
+import { DAY_MS, pruneAfter } from './pruning.ts'
 import { CATCH_UP_MS, nextStart, stopAfter } from './schedule.ts'
 import type { Workspace } from './schema.ts'
-import { lift, newStamp, type StopStamp, stands } from './stop-stamp.ts'
+import { lift, newStamp, type StopReason, type StopStamp, stands, usedAt } from './stop-stamp.ts'
 
 export interface Observed {
   pod: Pod | undefined
@@ -22,6 +24,8 @@ export interface Course extends Omit<Due, 'reason'> {
   /** The pod stays until then. */
   deciding?: boolean
   nextStart?: string
+  /** Its schedule starts it no more, until someone has. */
+  paused?: boolean
 }
 
 const stopped = ({ request, overruled }: Intent): Intent => ({ run: false, request, overruled })
@@ -41,6 +45,20 @@ function kubeletStop(pod: Pod, now: Date): Due['nextStop'] {
   return nextStop?.reason === 'MaxRunTime' ? nextStop : undefined
 }
 
+/** Whether the schedule made this start, and nobody has asked for one since. */
+function startedBySchedule({ metadata }: Workspace, { stamp, intent }: Observed): boolean {
+  return stamp !== undefined && stamp.uid === metadata.uid && stamp.request === intent.request?.at
+}
+
+/** What the agent could not vouch for counts as use. */
+function nobodyCame(workspace: Workspace, observed: Observed, pod: Pod, reason: StopReason): boolean {
+  const { pod: started = pod.metadata.uid } = observed.stamp ?? {}
+  if (reason === 'MaxRunTime' || started !== pod.metadata.uid || !startedBySchedule(workspace, observed)) return false
+  const main = pod.status?.containerStatuses?.find(({ name }) => name === pod.metadata.annotations?.[MAIN_CONTAINER])
+  const neverRan = !main?.state?.running && !main?.state?.terminated && !main?.lastState?.terminated
+  return neverRan || saysUnused(pod)
+}
+
 export function courseWithPod(
   workspace: Workspace,
   observed: Observed,
@@ -58,19 +76,36 @@ export function courseWithPod(
     return workResumed ? { intent, stamp: lift(stamp) } : { intent: stopped(intent) }
   }
   if (isTerminating(pod)) return { intent }
-  const { reason, nextStop, resyncAfterSeconds } = dueOrAbandoned(pod, classOf, now)
+  const { reason, nextStop, resyncAfterSeconds } = dueOf(pod, now, classOf)
   // The scheduled start has its pod, so there is nothing left to give up.
-  if (!reason) return { intent, nextStop, resyncAfterSeconds, stamp: stamp?.until ? lift(stamp) : undefined }
+  if (!reason)
+    return {
+      intent,
+      nextStop,
+      resyncAfterSeconds,
+      stamp: stamp?.until ? { ...stamp, until: undefined, pod: pod.metadata.uid } : undefined,
+    }
   // A request that status has yet to answer came too late for this pod, and must still get a new one.
   const answered = workspace.status ? workspace.status.request : intent.request?.at
-  return { intent: stopped(intent), stamp: newStamp(workspace, reason, answered, now), deciding: true }
+  const used = nobodyCame(workspace, observed, pod, reason) ? stamp?.used : undefined
+  return { intent: stopped(intent), stamp: { ...newStamp(workspace, reason, answered, now), used }, deciding: true }
 }
 
-function bySchedule(workspace: Workspace, intent: Intent, stamp: StopStamp, { startDays }: ClassSpec, now: Date) {
+function bySchedule(workspace: Workspace, observed: Observed, stamp: StopStamp, workspaceClass: ClassSpec, now: Date) {
+  const { intent, claim } = observed
+  const { schedules: limits, pruning } = workspaceClass
   const { schedule, started } = workspace.spec
+  if (!schedule?.start || !started) return { intent: stopped(intent) }
   const time = now.getTime()
-  const start = schedule && started ? nextStart(schedule, startDays, Date.parse(stamp.at), time) : undefined
-  if (start === undefined) return { intent: stopped(intent) }
+  const start = nextStart(schedule, limits, Date.parse(stamp.at), time)
+  // A clock change may bring a start that is refused within the class's hours.
+  if (start === undefined) return { intent: stopped(intent), resyncAfterSeconds: DAY_MS / 1000 }
+  const used = usedAt(stamp)
+  // A start would void the pruner's notice each morning.
+  const underNotice = pruneAfter(workspace, claim, pruning, now) !== undefined
+  if (underNotice || start - Date.parse(used) > limits.pauseAfterDays * DAY_MS) {
+    return { intent: stopped(intent), paused: true }
+  }
   if (start > time) {
     return {
       intent: stopped(intent),
@@ -79,8 +114,8 @@ function bySchedule(workspace: Workspace, intent: Intent, stamp: StopStamp, { st
     }
   }
   const { request } = intent
-  const stop = stopAfter(schedule, start) ?? start + CATCH_UP_MS
-  const giveUp = { until: timestamp(new Date(stop)), uid: stamp.uid, request: request?.at }
+  const stop = stopAfter(schedule, limits, start) ?? start + CATCH_UP_MS
+  const giveUp = { until: timestamp(new Date(stop)), uid: stamp.uid, request: request?.at, used }
   // It overrules a stop request, as an edit of the spec would.
   return {
     intent: { run: true, request, overruled: intent.overruled || !intent.run },
@@ -95,11 +130,14 @@ export function courseWithoutPod(
   now: Date,
 ): Course {
   const { intent, stamp } = observed
-  if (stamp && isHeldStopped(workspace, observed)) return bySchedule(workspace, intent, stamp, workspaceClass, now)
+  if (stamp && isHeldStopped(workspace, observed)) return bySchedule(workspace, observed, stamp, workspaceClass, now)
   if (!intent.run) return askedToStop(workspace, observed, now)
   if (!stamp) return { intent }
   if (!stamp.lifted) return { intent, stamp: lift(stamp) }
-  const same = stamp.uid === workspace.metadata.uid && stamp.request === intent.request?.at
-  const over = same && Date.parse(stamp.until ?? '') <= now.getTime()
-  return over ? { intent: stopped(intent), stamp: newStamp(workspace, 'Scheduled', stamp.request, now) } : { intent }
+  const over = startedBySchedule(workspace, observed) && Date.parse(stamp.until ?? '') <= now.getTime()
+  if (!over) return { intent }
+  return {
+    intent: stopped(intent),
+    stamp: { ...newStamp(workspace, 'Scheduled', stamp.request, now), used: stamp.used },
+  }
 }

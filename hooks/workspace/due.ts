@@ -2,13 +2,17 @@ import { type Pod, timestamp } from 'leasehold/sdk'
 import type { ClassSpec } from './class.ts'
 import { AGENT_CONTAINER, STOP_AT } from './layout.ts'
 import { DEADLINE_MARGIN_SECONDS, NO_DEADLINE } from './pod.ts'
-import { conditionOf, isInUse, saysIdle } from './pod-health.ts'
+import { announcedIdle, conditionOf, isInUse, saysIdle } from './pod-health.ts'
 import type { WorkspaceStatus } from './schema.ts'
 import type { StopReason } from './stop-stamp.ts'
 
 // The limits are read from fields of the pod that nobody can raise, so they need no class, devfile or status.
 
 const NEVER = Number.POSITIVE_INFINITY
+/** The kubelet waits at most this long to start the agent again. */
+const LAPSE_MS = 300_000
+/** Code in the workspace can write the announcement. */
+const FURTHEST_IDLE_MS = 3_600_000
 
 export interface Due {
   /** Why the pod must go now. */
@@ -46,25 +50,36 @@ function abandonedAt(pod: Pod, classOf: () => ClassSpec): number {
 
 export const sooner = (a: number | undefined, b: number | undefined) => (a && b ? Math.min(a, b) : (a ?? b))
 
-export function dueOrAbandoned(pod: Pod, classOf: () => ClassSpec, now: Date): Due {
-  const due = dueOf(pod, now)
-  const abandoned = due.reason ? NEVER : abandonedAt(pod, classOf)
-  if (abandoned === NEVER) return due
-  if (abandoned <= now.getTime()) return { reason: 'Idle' }
-  return { nextStop: due.nextStop, resyncAfterSeconds: sooner(due.resyncAfterSeconds, secondsUntil(abandoned, now)) }
+type Stop = [time: number, reason: StopReason]
+
+/** Of stops at one time, the first given. */
+function earliest(stops: Stop[]): Due['nextStop'] {
+  const [time, reason] = stops.reduce((first, stop) => (stop[0] < first[0] ? stop : first))
+  return time === NEVER ? undefined : { at: timestamp(new Date(time)), reason }
 }
 
-export function dueOf(pod: Pod, now: Date): Due {
+/** Without the class, a pod that never came up is not given up. */
+export function dueOf(pod: Pod, now: Date, classOf?: () => ClassSpec): Due {
   const [end, scheduled, time] = [runTimeEnd(pod), scheduledStop(pod), now.getTime()]
   if (end <= time) return { reason: 'MaxRunTime' }
   if (saysIdle(pod, now)) return { reason: scheduled <= time ? 'Scheduled' : 'Idle' }
   // In a pod that works, the agent waits for a quiet moment and then says so.
   if (scheduled <= time && !isInUse(pod)) return { reason: 'Scheduled' }
-  const first = Math.min(end, scheduled)
-  if (first === NEVER) return {}
-  const coming = first > time ? first : end
+  const abandoned = classOf ? abandonedAt(pod, classOf) : NEVER
+  if (abandoned <= time) return { reason: 'Idle' }
+  const announced = announcedIdle(pod)
+  // The announcement only informs. The stop waits for the agent's word, so one that is overdue has lapsed.
+  const idle = Math.abs(announced - time) < FURTHEST_IDLE_MS && time < announced + LAPSE_MS ? announced : NEVER
+  const coming = Math.min(...[end, scheduled, abandoned, idle + LAPSE_MS].filter((at) => at > time))
+  // Every pod starts with nothing running. Its end is news only once it has failed to come up.
+  const givenUp =
+    classOf && abandoned !== NEVER && abandoned - classOf().idle.seconds * 1000 <= time ? abandoned : NEVER
   return {
-    nextStop: { at: timestamp(new Date(first)), reason: first === end ? 'MaxRunTime' : 'Scheduled' },
+    nextStop: earliest([
+      [end, 'MaxRunTime'],
+      [scheduled, 'Scheduled'],
+      [Math.min(idle, givenUp), 'Idle'],
+    ]),
     resyncAfterSeconds: coming === NEVER ? undefined : secondsUntil(coming, now),
   }
 }

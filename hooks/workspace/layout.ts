@@ -126,6 +126,10 @@ export interface AgentReport {
   problems: Problem[]
   /** False takes back an earlier true. */
   idle?: boolean
+  /** It has been quiet for long, and will be idle at this time unless it is used. */
+  idleAt?: string
+  /** Nobody has come since this pod started. */
+  unused?: true
 }
 
 export const REPORT_BYTES = 1200

@@ -16,7 +16,7 @@ export const ANNOTATIONS = {
   dropped: 'leasehold.dev/dropped-restart',
   /** On a claim: its `View`, as JSON. */
   volumes: 'leasehold.dev/volumes',
-  /** On a claim: when its Workspace was deleted on purpose, with that Workspace's UID and spec, as JSON. */
+  /** On a claim: when its Workspace was deleted on purpose, with that Workspace's UID, spec, labels and annotations, as JSON. */
   trash: 'leasehold.dev/trash',
   /** On a pod: a fingerprint of its spec. */
   revision: 'leasehold.dev/revision',
@@ -113,10 +113,35 @@ export function hasAnswered(workspace: Workspace): boolean {
   return status.observedGeneration === workspace.metadata.generation && status.request === requestOf(workspace)?.at
 }
 
+/** On a Workspace: its `Notice`, as JSON. It only informs: the pruner trusts none that its own ledger lacks. */
+export const NOTICE_ANNOTATION = 'leasehold.dev/prune-notice'
+
+/** They are about the Workspace that went, or repeat its spec. */
+const NOT_RESTORED = [ANNOTATIONS.request, NOTICE_ANNOTATION, 'kubectl.kubernetes.io/last-applied-configuration']
+/** All of an object's annotations share 256 KiB. */
+const LARGEST_MARK = 240 * 1024
+const SHORT_ANNOTATION = 1024
+
+const markPatch = (mark: object) => ({ metadata: { annotations: { [ANNOTATIONS.trash]: JSON.stringify(mark) } } })
+
 /** A merge patch for the claim, to send before deleting its Workspace. */
 export function trashPatch({ metadata, spec }: Workspace, now: Date): AnnotationPatch {
-  const mark = { at: timestamp(now), uid: metadata.uid, spec }
-  return { metadata: { annotations: { [ANNOTATIONS.trash]: JSON.stringify(mark) } } }
+  const markWith = (longest: number) => {
+    const kept = Object.entries(metadata.annotations ?? {}).filter(
+      ([key, value]) => !NOT_RESTORED.includes(key) && value.length <= longest,
+    )
+    const annotations = kept.length > 0 ? Object.fromEntries(kept) : undefined
+    return { at: timestamp(now), uid: metadata.uid, spec, labels: metadata.labels, annotations }
+  }
+  const whole = markWith(Number.POSITIVE_INFINITY)
+  return markPatch(Buffer.byteLength(JSON.stringify(whole)) <= LARGEST_MARK ? whole : markWith(SHORT_ANNOTATION))
+}
+
+/** A merge patch that gives a claim's mark a new date, so that its wait starts again. Undefined if it has none. */
+export function renewalPatch(claim: KubeObject, now: Date): AnnotationPatch | undefined {
+  const mark = trashMark(claim)
+  // To the millisecond, so that it always changes the claim.
+  return mark && markPatch({ ...mark, at: now.toISOString() })
 }
 
 /** A mark names the Workspace that left it, so it is void once another has taken the claim. */
@@ -132,4 +157,12 @@ export function trashedAt(claim: KubeObject): Date | undefined {
 
 export function trashedSpec(claim: KubeObject): Workspace['spec'] | undefined {
   return trashMark(claim)?.spec as Workspace['spec'] | undefined
+}
+
+/** The labels and annotations that the deleted Workspace had. */
+export function trashedMetadata(claim: KubeObject): Record<'labels' | 'annotations', Record<string, string>> {
+  const { labels, annotations } = trashMark(claim) ?? {}
+  const texts = (map: unknown) =>
+    Object.fromEntries(Object.entries(isRecord(map) ? map : {}).map(([key, value]) => [key, String(value)]))
+  return { labels: texts(labels), annotations: texts(annotations) }
 }

@@ -96,8 +96,8 @@ function defaultContainer(image: string, taken: PlacedContainer[]): PlacedContai
 export function planOf(workspace: Workspace, workspaceClass: ClassSpec): Plan {
   const warnings: string[] = []
   const { schedule } = workspace.spec
-  if (schedule) warnings.push(...checkSchedule(schedule, workspaceClass.startDays))
-  const watched = schedule?.stop || workspaceClass.idle.everyPod
+  checkSchedule(schedule, workspaceClass.schedules)
+  const watched = workspaceClass.idle.seconds > 0 || schedule?.stop || workspaceClass.schedules.stop
   const devfile = readDevfile(workspace.spec.devfile, warnings)
   const attributes = devfile.attributes ?? {}
   const { containers: all, volumes } = readComponents(devfile, warnings)

@@ -78,6 +78,15 @@ export function tookBackIdle(pod: Pod): boolean {
   return parseRecord(lastExit(agentOf(pod))?.message)?.idle === false
 }
 
+/** The time of the idle stop that the agent has announced, or NaN. */
+export function announcedIdle(pod: Pod): number {
+  return Date.parse(String(parseRecord(lastExit(agentOf(pod))?.message)?.idleAt))
+}
+
+export function saysUnused(pod: Pod): boolean {
+  return parseRecord(lastExit(agentOf(pod))?.message)?.unused === true
+}
+
 /** Code in the workspace can write this message, so only short text is taken from it. */
 function reportOf(agent: ContainerStatus | undefined): Problem[] {
   const problems = parseRecord(lastExit(agent)?.message)?.problems

@@ -127,9 +127,11 @@ export function podTemplate(plan: Plan): PodTemplate {
     },
   }
   const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec }
-  const { stop, timeZone } = plan.workspace.spec.schedule ?? {}
+  const stops = [plan.workspace.spec.schedule, plan.class.schedules].flatMap((it) =>
+    it?.stop ? [it.stop, it.timeZone] : [],
+  )
   const essential = agent && plan.events.preStart.some(({ script }) => script) ? [beforePreStart(agent)] : []
-  return { pod, preparation, essential, revision: digest([pod, preparation, stop && [stop, timeZone]]) }
+  return { pod, preparation, essential, revision: digest([pod, preparation, stops]) }
 }
 
 export interface Start {

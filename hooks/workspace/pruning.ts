@@ -1,14 +1,14 @@
 import { type KubeObject, type Static, Type, timestamp } from 'leasehold/sdk'
 import { lastUsed } from './last-used.ts'
-import { parseRecord } from './lifecycle.ts'
+import { NOTICE_ANNOTATION, parseRecord } from './lifecycle.ts'
 
 export const DAY_MS = 86_400_000
 export const TRASH_DAYS = 7
+export const USUAL_RETENTION_DAYS = 30
 
 /** On a Workspace or a claim, as an annotation or a label: the pruner leaves it alone. */
 export const KEEP = 'leasehold.dev/keep'
-/** On a Workspace: its `Notice`, as JSON. It only informs: the pruner trusts none that its own ledger lacks. */
-export const NOTICE_ANNOTATION = 'leasehold.dev/prune-notice'
+export { NOTICE_ANNOTATION }
 
 const days = (description: string, options = {}) => Type.Integer({ minimum: 1, maximum: 3650, description, ...options })
 
@@ -16,7 +16,7 @@ export const Pruning = Type.Object(
   {
     enabled: Type.Boolean({ default: false, description: 'Whether unused workspaces are deleted.' }),
     dryRun: Type.Boolean({ default: false, description: 'Only report. No notice is given, and nothing is deleted.' }),
-    retentionDays: days('How long a workspace is kept after its last use.', { default: 30 }),
+    retentionDays: days('How long a workspace is kept after its last use.', { default: USUAL_RETENTION_DAYS }),
     noticeDays: Type.Optional(
       days('The least time between telling the owner and deleting. Default: 7, or half the retention if that is less.'),
     ),
@@ -58,7 +58,7 @@ export type Verdict =
   /** `given`: the Workspace bears this notice. Otherwise it is the one to give now. */
   | { is: 'unused'; notice: Notice; given: boolean }
 
-/** Where a workspace stands under its class's policy. It reads no status. */
+/** Where a workspace stands under its class's policy. */
 export function judge(workspace: KubeObject, claim: KubeObject | undefined, policy: Pruning, now: Date): Verdict {
   if (!policy.enabled) return { is: 'off' }
   const used = lastUsed(workspace, claim)

@@ -1,14 +1,14 @@
 import { Cron } from 'croner'
-import { OneOf, Stall, type Static, Type } from 'leasehold/sdk'
+import { celRules, OneOf, Stall, type Static, Type } from 'leasehold/sdk'
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] as const
 type Day = (typeof DAYS)[number]
 
 /** A start that was missed by longer, as in an outage, is skipped. */
 export const CATCH_UP_MS = 3_600_000
-const MOST_REMEMBERED = 4096
+const MOST_REMEMBERED = 16_384
 
-export const Days = (description: string, options: object = {}) =>
+const Days = (description: string, options: object = {}) =>
   Type.Array(OneOf(DAYS), { maxItems: DAYS.length, description, ...options })
 
 const timeOfDay = (description: string) =>
@@ -25,16 +25,79 @@ export const Schedule = Type.Object(
 )
 export type Schedule = Static<typeof Schedule>
 
-/** Throws a Stall for a schedule that cannot work. Returns what the class takes from it, as warnings. */
-export function checkSchedule({ timeZone, start, days }: Schedule, allowed: readonly Day[] = DAYS): string[] {
-  try {
-    new Intl.DateTimeFormat('en', { timeZone })
-  } catch {
-    const detail = `"${timeZone}" is not an IANA time zone, such as Europe/Berlin`
-    throw new Stall('InvalidTimeZone', detail, ['spec', 'schedule', 'timeZone'])
+export const ScheduleLimits = Type.Object(
+  {
+    timeZone: Type.Optional(
+      Type.String({
+        minLength: 1,
+        maxLength: 64,
+        description: 'The IANA zone of the days and times here, whatever zone a workspace names.',
+        ...celRules({ rule: 'timestamp(0).getHours(self) >= 0', message: 'must be an IANA time zone' }),
+      }),
+    ),
+    startDays: Type.Optional(Days('The days on which schedules may start workspaces. Default: all.')),
+    earliestStart: Type.Optional(timeOfDay('No scheduled start comes before this time of day.')),
+    latestStart: Type.Optional(timeOfDay('No scheduled start comes after this time of day.')),
+    stop: Type.Optional(timeOfDay('A daily stop for every workspace of the class, with a schedule or without.')),
+    pauseAfterDays: Type.Integer({
+      minimum: 1,
+      maximum: 3650,
+      default: 14,
+      description: 'A schedule no longer starts a workspace that nobody has used for this long.',
+    }),
+  },
+  {
+    default: {},
+    description: "What the workspaces' schedules may do, and must.",
+    ...celRules({
+      rule: 'has(self.timeZone) || !(has(self.earliestStart) || has(self.latestStart) || has(self.stop) || has(self.startDays) && size(self.startDays) > 0)',
+      message: 'days and times need a timeZone',
+    }),
+  },
+)
+export type ScheduleLimits = Static<typeof ScheduleLimits>
+
+const clocks = new Map<string, Intl.DateTimeFormat>()
+
+function clockOf(timeZone: string): Intl.DateTimeFormat {
+  let clock = clocks.get(timeZone)
+  if (!clock) {
+    const shown = { weekday: 'short', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const
+    clock = new Intl.DateTimeFormat('en', { timeZone, ...shown })
+    // Only classes' zones are kept, and those are few.
+    clocks.set(timeZone, clock)
   }
-  const refused = start ? days.filter((day) => !allowed.includes(day)) : []
-  return refused.length > 0 ? [`the class allows no scheduled start on ${refused.join(', ')}`] : []
+  return clock
+}
+
+function checkZone(timeZone: string | undefined, whose: string, at: string[]): void {
+  try {
+    if (timeZone) new Intl.DateTimeFormat('en', { timeZone })
+  } catch {
+    throw new Stall('InvalidTimeZone', `${whose}"${timeZone}" is not an IANA time zone, such as Europe/Berlin`, at)
+  }
+}
+
+/** Throws a Stall for a schedule that cannot work. */
+export function checkSchedule(schedule: Schedule | undefined, limits: ScheduleLimits): void {
+  checkZone(schedule?.timeZone, '', ['spec', 'schedule', 'timeZone'])
+  checkZone(limits.timeZone, "the class's ", ['spec', 'class'])
+}
+
+const minutesOf = (time: string) => time.split(':').reduce((sum, part) => sum * 60 + Number(part), 0)
+
+/** The limits judge the moment itself, so that no choice of zone gets round them. */
+function allows({ timeZone = 'UTC', startDays, earliestStart, latestStart }: ScheduleLimits, start: number): boolean {
+  if (!startDays && !earliestStart && !latestStart) return true
+  const parts = Object.fromEntries(
+    clockOf(timeZone)
+      .formatToParts(start)
+      .map(({ type, value }) => [type, value]),
+  )
+  if (startDays && !startDays.includes(parts.weekday as Day)) return false
+  const time = minutesOf(`${parts.hour}:${parts.minute}`)
+  const [from, to] = [minutesOf(earliestStart ?? '0:00'), minutesOf(latestStart ?? '23:59')]
+  return from <= to ? from <= time && time <= to : from <= time || time <= to
 }
 
 /** Time zone arithmetic costs more than all the rest of a sync, and many workspaces share a schedule. */
@@ -52,17 +115,37 @@ function nextTime(time: string, days: string, timezone: string, after: number): 
   return next
 }
 
-/** Times are in milliseconds. */
-export function stopAfter(schedule: Schedule | undefined, after: number): number | undefined {
-  return schedule?.stop ? nextTime(schedule.stop, '*', schedule.timeZone, after) : undefined
+/** The next stop: the workspace's own or its class's. Times are in milliseconds. */
+export function stopAfter(schedule: Schedule | undefined, limits: ScheduleLimits, after: number): number | undefined {
+  const stops = [schedule, limits].flatMap((it) =>
+    it?.stop ? nextTime(it.stop, '*', it.timeZone ?? 'UTC', after) : [],
+  )
+  return stops.length > 0 ? Math.min(...stops) : undefined
+}
+
+/** The next start on each of the schedule's days, whether or not the class allows it. */
+function weekOfStarts({ start, days, timeZone }: Schedule, after: number) {
+  return start ? days.map((day) => ({ day, at: nextTime(start, day, timeZone, after) })) : []
 }
 
 /** The start that a workspace stopped at `stoppedAt` waits for. It is due once it is no later than `now`. */
-export function nextStart(schedule: Schedule, allowed: readonly Day[] | undefined, stoppedAt: number, now: number) {
-  const { start, timeZone } = schedule
-  const days = schedule.days.filter((day) => allowed?.includes(day) ?? true).join(',')
-  if (!start || !days) return undefined
-  const next = nextTime(start, days, timeZone, Math.max(stoppedAt, now - CATCH_UP_MS))
-  const over = next <= now && (stopAfter(schedule, next) ?? Number.POSITIVE_INFINITY) <= now
-  return over ? nextTime(start, days, timeZone, now) : next
+export function nextStart(schedule: Schedule, limits: ScheduleLimits, stoppedAt: number, now: number) {
+  const firstAfter = (time: number) =>
+    weekOfStarts(schedule, time)
+      .map(({ at }) => at)
+      .sort((a, b) => a - b)
+      .find((at) => allows(limits, at))
+  const next = firstAfter(Math.max(stoppedAt, now - CATCH_UP_MS))
+  if (next === undefined || next > now) return next
+  return (stopAfter(schedule, limits, next) ?? Number.POSITIVE_INFINITY) <= now ? firstAfter(now) : next
+}
+
+/** What the class takes from the coming week's starts. */
+export function scheduleWarnings(schedule: Schedule | undefined, limits: ScheduleLimits, now: Date): string[] {
+  const refused = schedule ? weekOfStarts(schedule, now.getTime()).filter(({ at }) => !allows(limits, at)) : []
+  if (refused.length === 0) return []
+  const { startDays, earliestStart = '00:00', latestStart = '23:59', timeZone = 'UTC' } = limits
+  if (startDays?.length === 0) return ['the class allows no scheduled starts']
+  const allowed = `${startDays?.join(', ') ?? 'any day'}, from ${earliestStart} to ${latestStart} in ${timeZone}`
+  return [`the start is skipped on ${refused.map(({ day }) => day).join(', ')}: the class allows starts on ${allowed}`]
 }

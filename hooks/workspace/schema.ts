@@ -51,7 +51,9 @@ export const WorkspaceStatus = Type.Object({
   since: text('When it entered this phase.'),
   size: Type.Optional(text('The size of its next pod, and of the present one unless a restart is pending.')),
   request: Type.Optional(text('The time of the latest start, stop or restart request that this status answers.')),
-  nextStop: Type.Optional(stop('When its schedule or its maximum run time stops it. An idle stop can come sooner.')),
+  nextStop: Type.Optional(
+    stop('When it is next due to stop. An idle stop shows once most of the quiet time has passed.'),
+  ),
   lastStop: Type.Optional(stop('Its latest stop.')),
   nextStart: Type.Optional(text('When its schedule starts it, while it is stopped.')),
   pruneAfter: Type.Optional(text('It is unused, and will be deleted after this time unless it is started.')),

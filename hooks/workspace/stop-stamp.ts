@@ -20,6 +20,10 @@ export interface StopStamp {
   lifted?: true
   /** Lifted by the schedule: when to give up, should the pod still be refused. */
   until?: string
+  /** The last use, where that was before `at`: its schedule has started it since, and nobody came. */
+  used?: string
+  /** Lifted by the schedule: the UID of the pod that it started. Only that pod can tell that nobody came. */
+  pod?: string
 }
 
 export function readStamp(claim: KubeObject | undefined): StopStamp | undefined {
@@ -31,6 +35,10 @@ export function readStamp(claim: KubeObject | undefined): StopStamp | undefined 
 export function newStamp({ metadata }: KubeObject, reason: StopReason, request: string | undefined, now: Date) {
   const stamp: StopStamp = { at: timestamp(now), reason, uid: metadata.uid, request }
   return stamp
+}
+
+export function usedAt({ at, used }: StopStamp): string {
+  return typeof used === 'string' && Date.parse(used) > 0 ? used : at
 }
 
 export function lift({ at, reason }: StopStamp): StopStamp {

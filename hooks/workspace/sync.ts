@@ -24,7 +24,7 @@ import { buildPod, podTemplate } from './pod.ts'
 import { healthOf, isInUse } from './pod-health.ts'
 import { awaiting, awaitsRestart, type Progress, progressOf, restartOf, type Situation } from './progress.ts'
 import { pruneAfter, pruneAfterWhenStalled } from './pruning.ts'
-import { stopAfter } from './schedule.ts'
+import { scheduleWarnings, stopAfter } from './schedule.ts'
 import type { Phase, WorkspaceSpec, WorkspaceStatus } from './schema.ts'
 import { readStamp, type StopReason } from './stop-stamp.ts'
 import { refuseHiding } from './storage.ts'
@@ -40,6 +40,8 @@ const WHY_STOPPED: Record<StopReason, string> = {
   MaxRunTime: 'it reached its maximum run time',
   Scheduled: 'its schedule stopped it',
 }
+
+const PAUSED = 'nobody uses it, so its schedule is paused until it is next started'
 
 function observe({ parent, observed }: AnyContext): Observed {
   const claim = observed.get(PersistentVolumeClaim, claimName(parent))
@@ -74,11 +76,12 @@ function stopping(context: Context, observed: Observed, course: Course, pod: Pod
   }
 }
 
-function warningsOf({ parent }: Context, { claim, intent }: Observed, summary: Summary): string[] | undefined {
+function warningsOf({ parent }: Context, { claim, intent }: Observed, summary: Summary, ofSchedule: string[]) {
   const garbled = !intent.request && parent.metadata.annotations?.[ANNOTATIONS.request] !== undefined
   const warnings = [
     ...(claim ? claimWarnings(claim, summary.storage) : []),
     ...(garbled ? [`the annotation ${ANNOTATIONS.request} is ignored, because it cannot be read`] : []),
+    ...ofSchedule,
     ...summary.warnings,
   ]
   return warnings.length > 0 ? warnings : undefined
@@ -111,7 +114,7 @@ function nextStep({ pod, claim, stamp }: Observed, course: Course, situation: Si
   const prepared = workspace.status?.prepared
   if (pod) return withPod(pod, situation, due)
   if (!intent.run) {
-    const why = WHY_STOPPED[(course.stamp ?? stamp)?.reason ?? 'Requested']
+    const why = course.paused ? PAUSED : WHY_STOPPED[(course.stamp ?? stamp)?.reason ?? 'Requested']
     return { progress: { phase: 'Stopped', state: resting('Stopped', why) }, prepared }
   }
   if (!claim || isTerminating(claim) || course.stamp) {
@@ -127,7 +130,7 @@ function nextStep({ pod, claim, stamp }: Observed, course: Course, situation: Si
   const restart = restartOf(intent)
   // A restart copies afresh, which repairs whatever was damaged.
   const warm = due !== undefined && prepared === due && !restart
-  const stop = stopAfter(workspace.spec.schedule, now.getTime())
+  const stop = stopAfter(workspace.spec.schedule, situation.class.schedules, now.getTime())
   const stopAt = stop ? timestamp(new Date(stop)) : undefined
   const start = { prepared: warm, restart, retries: workspace.status?.retries, stopAt }
   const desired = buildPod(podTemplate(planOf(workspace, situation.class)), start)
@@ -166,7 +169,12 @@ export function sync(context: Context): Result {
     restartPending: (outdated && step.pod !== undefined) || undefined,
     endpoints: phase === 'Running' ? summary.endpoints : undefined,
     problems,
-    warnings: warningsOf(context, observed, summary),
+    warnings: warningsOf(
+      context,
+      observed,
+      summary,
+      scheduleWarnings(workspace.spec.schedule, workspaceClass.schedules, now),
+    ),
     retries,
     prepared: step.prepared,
   }

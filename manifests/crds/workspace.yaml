@@ -201,7 +201,7 @@ spec:
                   description: The time of the latest start, stop or restart request that this status answers.
                   type: string
                 nextStop:
-                  description: When its schedule or its maximum run time stops it. An idle stop can come sooner.
+                  description: When it is next due to stop. An idle stop shows once most of the quiet time has passed.
                   type: object
                   properties:
                     at:
@@ -791,23 +791,54 @@ spec:
                       default: 4096
                       description: The traffic to the editor or SSH that counts as input. A forgotten tab must send less.
                       type: integer
-                    everyPod:
-                      description: Add the agent to workspaces that would have none, so that they stop when idle too.
-                      type: boolean
-                startDays:
-                  maxItems: 7
-                  description: "The days on which schedules may start workspaces. Default: all."
-                  type: array
-                  items:
-                    type: string
-                    enum:
-                      - Mon
-                      - Tue
-                      - Wed
-                      - Thu
-                      - Fri
-                      - Sat
-                      - Sun
+                schedules:
+                  default: {}
+                  description: What the workspaces' schedules may do, and must.
+                  x-kubernetes-validations:
+                    - rule: has(self.timeZone) || !(has(self.earliestStart) || has(self.latestStart) || has(self.stop) || has(self.startDays) && size(self.startDays) > 0)
+                      message: days and times need a timeZone
+                  type: object
+                  properties:
+                    timeZone:
+                      minLength: 1
+                      maxLength: 64
+                      description: The IANA zone of the days and times here, whatever zone a workspace names.
+                      x-kubernetes-validations:
+                        - rule: timestamp(0).getHours(self) >= 0
+                          message: must be an IANA time zone
+                      type: string
+                    startDays:
+                      maxItems: 7
+                      description: "The days on which schedules may start workspaces. Default: all."
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Mon
+                          - Tue
+                          - Wed
+                          - Thu
+                          - Fri
+                          - Sat
+                          - Sun
+                    earliestStart:
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      description: No scheduled start comes before this time of day.
+                      type: string
+                    latestStart:
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      description: No scheduled start comes after this time of day.
+                      type: string
+                    stop:
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      description: A daily stop for every workspace of the class, with a schedule or without.
+                      type: string
+                    pauseAfterDays:
+                      minimum: 1
+                      maximum: 3650
+                      default: 14
+                      description: A schedule no longer starts a workspace that nobody has used for this long.
+                      type: integer
                 pruning:
                   default: {}
                   description: What `leasehold prune` does with workspaces of this class.

@@ -33,7 +33,8 @@ export class Activity {
     const minutes = Math.max(sample.time - previous.time, SHORTEST_INPUT_SPAN_MS) / 60_000
     if (growth(previous.inputBytes, sample.inputBytes) > this.#rules.inputBytesPerMinute * minutes) return 'input'
     const first = recent[0]?.sample ?? sample
-    const seconds = (sample.time - first.time) / 1000
+    // As if the window were full, or a moment's housekeeping just after the agent has restarted would count.
+    const seconds = (((sample.time - first.time) / 1000) * WINDOW) / Math.max(1, recent.length - 1)
     const cpu = recent.slice(1).reduce((sum, entry) => sum + entry.cpu, 0)
     if (cpu > this.#rules.busyMillicores * seconds) return 'computing'
     if (sample.networkBytes - first.networkBytes > TRANSFER_BYTES_PER_SECOND * seconds) return 'a transfer'
@@ -52,4 +53,28 @@ export function quietSecondsNeeded({ seconds }: IdleRules, stopAt: number, now: 
     seconds || Number.POSITIVE_INFINITY,
     now >= stopAt ? QUIET_SECONDS_WHEN_DUE : Number.POSITIVE_INFINITY,
   )
+}
+
+const LONGEST_NOTICE_MS = 600_000
+
+/** The time of the idle stop, once it is near enough to announce. Most pauses end sooner, and so cost no write. */
+export function stopToAnnounce({ seconds }: IdleRules, stopAt: number, lastUse: number, now: number) {
+  const idleAt = lastUse + seconds * 1000
+  const near = now >= idleAt - Math.min((seconds * 1000) / 3, LONGEST_NOTICE_MS)
+  // Status shows a scheduled stop from the start.
+  return seconds > 0 && near && !(stopAt <= idleAt) ? idleAt : undefined
+}
+
+export interface Use {
+  time: number
+  kind: string
+}
+
+const WORK = ['computing', 'a transfer', 'a waiting job', 'the GPU', 'setup']
+const REST_MS = 60_000
+
+/** A start makes work of its own, such as a build. Work is somebody's only if it follows a rest. */
+export function showsSomeone({ seconds }: IdleRules, before: Use, use: Use): boolean {
+  if (use === before) return false
+  return !WORK.includes(use.kind) || use.time - before.time >= Math.min(REST_MS, seconds * 500 || REST_MS)
 }

@@ -1,14 +1,25 @@
-import { rmSync, writeFileSync } from 'node:fs'
+import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { type AgentReport, type Problem, REPORT_BYTES, RUN_ROOT } from '../../hooks/workspace/layout.ts'
+import type { Use } from './activity.ts'
 import { readText, replaceText } from './files.ts'
 
 const SENT = `${RUN_ROOT}/report.json`
-const IDLE_REPORTED = `${RUN_ROOT}/idle-reported`
+const RESTING = `${RUN_ROOT}/resting.json`
 const TERMINATION_LOG = '/dev/termination-log'
 
+export type RestReport = Omit<AgentReport, 'problems'>
+
+/** What the agent knew when it sent a report of rest. Times are in milliseconds. */
+export interface Resting {
+  /** The last one. */
+  use: Use
+  /** When it said that the workspace is idle. Until then, it has only announced that. */
+  reportedAt?: number
+}
+
 /** As much as fits. The oldest lines of output go first, then the last problems. */
-export function reportText(problems: Problem[], mostBytes = REPORT_BYTES, idle?: boolean): string {
-  const report: AgentReport = { problems: problems.map((problem) => ({ ...problem })), idle }
+export function reportText(problems: Problem[], mostBytes = REPORT_BYTES, rest: RestReport = {}): string {
+  const report: AgentReport = { problems: problems.map((problem) => ({ ...problem })), ...rest }
   while (report.problems.length > 0 && Buffer.byteLength(JSON.stringify(report)) > mostBytes) {
     const [longest] = report.problems.toSorted((a, b) => (b.output?.length ?? 0) - (a.output?.length ?? 0))
     if (longest?.output) longest.output = longest.output.replace(/^[^\n]{0,120}\n?/, '')
@@ -33,18 +44,23 @@ export async function reportIfNews(problems: Problem[], mostBytes?: number): Pro
   const sent = sentProblems()
   if (problems.every(({ message }) => sent.some((earlier) => earlier.message === message))) return
   replaceText(SENT, JSON.stringify(problems))
-  rmSync(IDLE_REPORTED, { force: true })
+  rmSync(RESTING, { force: true })
   await send(reportText(problems, mostBytes))
 }
 
-/** When the report that stands said that the workspace is idle. */
-export function idleReportedAt(): number | undefined {
-  return Number(readText(IDLE_REPORTED)) || undefined
+/** Undefined unless the report that stands is one of rest. */
+export function restingAsReported(): Resting | undefined {
+  return JSON.parse(readText(RESTING) ?? 'null') ?? undefined
 }
 
-export async function reportIdle(idle: boolean, why: string, mostBytes?: number): Promise<void> {
-  console.error(why)
-  if (idle) replaceText(IDLE_REPORTED, String(Date.now()))
-  else rmSync(IDLE_REPORTED, { force: true })
-  await send(reportText(sentProblems(), mostBytes, idle))
+export function hasReported(): boolean {
+  return existsSync(SENT)
+}
+
+export async function reportRest(report: RestReport, resting: Resting | undefined, mostBytes?: number): Promise<void> {
+  if (resting) replaceText(RESTING, JSON.stringify(resting))
+  else rmSync(RESTING, { force: true })
+  const problems = sentProblems()
+  replaceText(SENT, JSON.stringify(problems))
+  await send(reportText(problems, mostBytes, report))
 }

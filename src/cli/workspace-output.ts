@@ -24,7 +24,9 @@ export function comingUp({ status }: Workspace, now: Date): string[] {
   const notes = nextStart ? [`starts in ${left(nextStart)}`] : []
   if (nextStop?.reason === 'MaxRunTime') notes.push(`stops in ${left(nextStop.at)} (maximum run time)`)
   else if (nextStop) {
-    notes.push(`stops ${new Date(nextStop.at) > now ? `in ${left(nextStop.at)}` : 'once it is quiet'} (schedule)`)
+    const why = nextStop.reason === 'Idle' ? 'unless it is used' : '(schedule)'
+    const overdue = nextStop.reason === 'Idle' ? 'now' : 'once it is quiet'
+    notes.push(`stops ${new Date(nextStop.at) > now ? `in ${left(nextStop.at)}` : overdue} ${why}`)
   }
   return notes
 }

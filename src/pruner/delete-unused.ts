@@ -1,4 +1,4 @@
-import { trashPatch, Workspace } from '../../hooks/workspace/index.ts'
+import { trashPatch, WORKSPACE_LABEL, Workspace } from '../../hooks/workspace/index.ts'
 import type { Client } from '../client/client.ts'
 import { isApiError } from '../client/errors.ts'
 import { mountedBy, unmark } from '../client/workspaces/trash.ts'
@@ -24,4 +24,13 @@ export async function deleteUnused(client: Client, workspace: Workspace, claim: 
   }
   await unmark(client, claim)
   return 'somebody else deleted it'
+}
+
+/** Deletes a workspace that has no claim, and so no files. A claim that comes too late for this is left, unmarked. */
+export async function deleteClaimless(client: Client, { metadata }: Workspace): Promise<string | undefined> {
+  const { name, namespace, uid, resourceVersion } = metadata
+  const claims = await client.list(PersistentVolumeClaim, { namespace, labelSelector: `${WORKSPACE_LABEL}=${name}` })
+  if (claims.length > 0) return 'it has got its claim'
+  const deleted = await client.delete(Workspace, metadata, { preconditions: { uid, resourceVersion } })
+  return deleted ? undefined : 'somebody else deleted it'
 }

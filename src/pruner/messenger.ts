@@ -1,9 +1,9 @@
-import type { Tenant } from '../../hooks/tenant/index.ts'
 import type { Workspace } from '../../hooks/workspace/index.ts'
 import { KEEP, type Notice, TRASH_DAYS } from '../../hooks/workspace/pruning.ts'
 import type { Client } from '../client/client.ts'
 import { Event } from '../client/sync-error.ts'
 import { build, timestamp } from '../sdk/index.ts'
+import { keyOf, type Survey } from './survey.ts'
 
 const WEBHOOK_TIMEOUT_MS = 10_000
 const MOST_FAILURES = 16
@@ -28,11 +28,15 @@ export function webhookFrom(env: NodeJS.ProcessEnv): Webhook | undefined {
   return { url, token }
 }
 
-function textOf(reason: Reason, { metadata: { name, namespace } }: Workspace, notice: Notice): string {
+function textOf(reason: Reason, { metadata }: Workspace, notice: Notice, { claims }: Survey): string {
+  const { name, namespace } = metadata
   const unused = `The workspace ${namespace}/${name}, unused since ${notice.lastUsed.slice(0, 10)},`
-  return reason === 'Pruned'
+  if (reason === 'PruneNotice') {
+    return `${unused} will be deleted after ${notice.after}. To keep it, start it or annotate it with ${KEEP}=true.`
+  }
+  return claims.has(keyOf(metadata))
     ? `${unused} was deleted. For ${TRASH_DAYS} days, \`leasehold restore ${name} -n ${namespace}\` brings it back.`
-    : `${unused} will be deleted after ${notice.after}. To keep it, start it or annotate it with ${KEEP}=true.`
+    : `${unused} was deleted. It had no files, so nothing is in the trash.`
 }
 
 /** Tells owners what is to become of their workspaces. */
@@ -40,11 +44,11 @@ export class Messenger {
   readonly #client: Client
   readonly #now: Date
   readonly #webhook: Webhook | undefined
-  readonly #tenants: ReadonlyMap<string, Tenant>
+  readonly #survey: Survey
   #failuresInARow = 0
 
-  constructor(client: Client, now: Date, tenants: ReadonlyMap<string, Tenant>, webhook?: Webhook) {
-    this.#tenants = tenants
+  constructor(client: Client, now: Date, survey: Survey, webhook?: Webhook) {
+    this.#survey = survey
     this.#client = client
     this.#now = now
     this.#webhook = webhook
@@ -74,7 +78,7 @@ export class Messenger {
       involvedObject: { apiVersion, kind, name, namespace, uid },
       type: 'Warning',
       reason,
-      message: textOf(reason, workspace, notice),
+      message: textOf(reason, workspace, notice, this.#survey),
       source: { component: 'leasehold-pruner' },
       firstTimestamp: timestamp(this.#now),
       lastTimestamp: timestamp(this.#now),
@@ -85,9 +89,9 @@ export class Messenger {
 
   async #post({ url, token }: Webhook, reason: Reason, workspace: Workspace, notice: Notice): Promise<void> {
     const { name, namespace } = workspace.metadata
-    const tenant = this.#tenants.get(namespace ?? '')
+    const tenant = this.#survey.tenants.get(namespace ?? '')
     const body = {
-      text: textOf(reason, workspace, notice),
+      text: textOf(reason, workspace, notice, this.#survey),
       reason,
       namespace,
       name,

@@ -1,4 +1,5 @@
 import { hasAnswered, trashedAt, trashedSpec, type Workspace } from '../../hooks/workspace/index.ts'
+import { stuckSince } from '../../hooks/workspace/last-used.ts'
 import {
   DAY_MS,
   judge,
@@ -8,6 +9,7 @@ import {
   newNotice,
   optsOut,
   TRASH_DAYS,
+  USUAL_RETENTION_DAYS,
 } from '../../hooks/workspace/pruning.ts'
 import { gitOwnerOf } from '../client/git-owner.ts'
 import { controllerOf, digest, isTerminating, type PersistentVolumeClaim, timestamp } from '../sdk/index.ts'
@@ -25,7 +27,7 @@ export type WorkspaceStep = { workspace: Workspace } & (
   | { do: 'withdraw' }
   | { do: 'notify'; notice: Notice }
   | { do: 'wait'; notice: Notice; wait: string }
-  | { do: 'delete'; notice: Notice; wait: string; claim: Claim }
+  | { do: 'delete'; notice: Notice; wait: string; claim: Claim | undefined }
 )
 
 export type ClaimStep = { claim: Claim } & (
@@ -47,23 +49,32 @@ export function waitOf({ uid, lastUsed, at, after }: Notice): string {
   return digest([uid, lastUsed, at, after], 16)
 }
 
-function obstacleTo(workspace: Workspace, claim: Claim, { spared }: Survey): string | undefined {
+function obstacleTo(workspace: Workspace, claim: Claim | undefined, { spared }: Survey): string | undefined {
   const owner = gitOwnerOf(workspace)
   if (owner) return `unused, but ${owner} declares it`
   const unreachable = spared.get(workspace.metadata.namespace ?? '')
   if (unreachable) return unreachable
+  if (!claim) return hasAnswered(workspace) ? undefined : 'its status is behind'
   if (isTerminating(claim) || controllerOf(claim)?.uid !== workspace.metadata.uid) {
     return 'it has no claim of its own to be restored from'
   }
   return workspace.status?.phase === 'Stopped' && hasAnswered(workspace) ? undefined : 'it does not show as Stopped'
 }
 
+/** One that waits to start is not deleted, because it may hold files and nothing says when they were last used. */
+function ifStuck(workspace: Workspace, days: number, now: Date, what: string): WorkspaceStep | undefined {
+  const since = stuckSince(workspace)
+  if (!since || now.getTime() - since.getTime() < days * DAY_MS) return undefined
+  return { workspace, do: 'keep', why: `it has not run since ${timestamp(since)}, but ${what}` }
+}
+
 function stepFor(workspace: Workspace, survey: Survey, { now, waits, marginMs }: Moment): WorkspaceStep | undefined {
   const claim = survey.claims.get(keyOf(workspace.metadata))
   const policy = survey.policies.get(workspace.spec?.class)
-  if (!claim || !policy) return undefined
+  if (!policy) return ifStuck(workspace, USUAL_RETENTION_DAYS, now, `its class ${workspace.spec?.class} is missing`)
   const verdict = judge(workspace, claim, policy, now)
   if (verdict.is === 'opted out') return { workspace, do: 'keep', why: `unused, but marked ${KEEP}` }
+  if (verdict.is === 'in use') return ifStuck(workspace, policy.retentionDays, now, 'its claim records no last use')
   if (verdict.is !== 'unused') return undefined
   const { notice, given } = verdict
   const dry = policy.dryRun && `dry run: last used ${notice.lastUsed}, would get notice`

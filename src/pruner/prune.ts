@@ -5,7 +5,7 @@ import type { Client } from '../client/client.ts'
 import { isApiError } from '../client/errors.ts'
 import { emptyClaim, unmark } from '../client/workspaces/trash.ts'
 import type { KubeObject } from '../sdk/index.ts'
-import { deleteUnused } from './delete-unused.ts'
+import { deleteClaimless, deleteUnused } from './delete-unused.ts'
 import { advance, type Deletions, type Ledger, MOST_WAITS, openLedger } from './ledger.ts'
 import { Messenger, type Webhook } from './messenger.ts'
 import { type ClaimStep, planClaims, planWorkspaces, type WorkspaceStep, waitOf } from './plan.ts'
@@ -42,6 +42,12 @@ type Result = [Line['outcome'], detail: string]
 const isDeletion = (step: Step): step is Deletion => step.do === 'delete' || step.do === 'empty'
 const limitOf = (step: Deletion): keyof Deletions => (step.do === 'delete' ? 'workspaces' : 'claims')
 const subjectOf = (step: Step): KubeObject => ('workspace' in step ? step.workspace : step.claim)
+
+/** Says why the object stays, if it does. */
+function remove(client: Client, step: Deletion, now: Date): Promise<string | undefined> {
+  if (step.do === 'empty') return emptyClaim(client, step.claim)
+  return step.claim ? deleteUnused(client, step.workspace, step.claim, now) : deleteClaimless(client, step.workspace)
+}
 
 class Run {
   readonly #client: Client
@@ -116,11 +122,7 @@ class Run {
     const { limits, now } = this.#options
     const limit = limitOf(step)
     if (day[limit] >= limits[limit]) return ['limited', `due, but the limit is ${limits[limit]} a day`]
-    const deleting =
-      step.do === 'delete'
-        ? deleteUnused(this.#client, step.workspace, step.claim, now)
-        : emptyClaim(this.#client, step.claim)
-    const obstacle = await deleting.catch((error) => {
+    const obstacle = await remove(this.#client, step, now).catch((error) => {
       // With no clear refusal, it may have gone.
       if (!isApiError(error) || error.code >= 500) day[limit]++
       throw error
@@ -134,7 +136,10 @@ class Run {
       .catch((error) =>
         this.#options.warn(`the owner of ${step.workspace.metadata.name} was not told: ${error.message}`),
       )
-    return ['deleted', `last used ${step.notice.lastUsed}; its files are in the trash`]
+    return [
+      'deleted',
+      `last used ${step.notice.lastUsed}; ${step.claim ? 'its files are in the trash' : 'it had no files'}`,
+    ]
   }
 }
 
@@ -165,7 +170,7 @@ export async function prune(client: Client, options: PruneOptions): Promise<void
   const record = client.options.dryRun ? async () => {} : save
   await record({ ...ledger, day: charged })
 
-  const messenger = new Messenger(client, now, surveyed.tenants, client.options.dryRun ? undefined : options.webhook)
+  const messenger = new Messenger(client, now, surveyed, client.options.dryRun ? undefined : options.webhook)
   const run = new Run(client, options, ledger, counted, messenger)
   // First, while the survey is fresh.
   for (const deletion of deletions) await run.take(deletion)

@@ -12,6 +12,8 @@ import { DAY_MS, KEEP, noticeOf } from '../../hooks/workspace/pruning.ts'
 import packageJson from '../../package.json' with { type: 'json' }
 import { Client, loadConnection, pathOf, type Request } from '../../src/client/index.ts'
 import { Event } from '../../src/client/sync-error.ts'
+import { applyWorkspace, deleteWorkspace } from '../../src/client/workspaces/lifecycle.ts'
+import { emptyClaim } from '../../src/client/workspaces/trash.ts'
 import { parseDocuments } from '../../src/files/index.ts'
 import { ConfigMap, LEDGER } from '../../src/pruner/ledger.ts'
 import { type Line, prune } from '../../src/pruner/prune.ts'
@@ -142,7 +144,9 @@ async function setUp(t: any, strategy: Strategy) {
 type Setting = Awaited<ReturnType<typeof setUp>>
 
 async function restoreAndPurge(t: any, { cluster, client, cli, stopped, claim, mount }: Setting) {
-  const { spec } = await stopped('app', {}, { storage: '3Gi' })
+  const mine = { labels: { team: 'cards' }, annotations: { [KEEP]: 'true' } }
+  const ownership = { owner: DEV, sharedWith: [{ kind: 'Group', name: 'cards' }] }
+  const { spec } = await stopped('app', mine, { storage: '3Gi', ...ownership })
   const { uid } = (await claim('app')).metadata
   t.match(await cli('restore', 'app'), { code: 1, stderr: 'exists, and has its files' })
   t.match(await cli('delete', 'app'), { code: 0, stderr: 'leasehold restore' })
@@ -152,7 +156,8 @@ async function restoreAndPurge(t: any, { cluster, client, cli, stopped, claim, m
   t.notOk(await client.find(Workspace, ref('app')))
   t.match(await cli('restore', 'app'), { code: 0, stdout: 'app restored' })
   const back = await cluster.reaches(Workspace, ref('app'), 'Stopped')
-  t.same(back.spec, spec)
+  t.same(back.spec, { ...spec, ...ownership })
+  t.same({ labels: back.metadata.labels, annotations: back.metadata.annotations }, mine)
   t.equal((await claim('app')).metadata.uid, uid, 'the same claim')
   t.equal(controllerOf(await claim('app'))?.uid, back.metadata.uid)
   t.notOk((await claim('app')).metadata.annotations?.['leasehold.dev/trash'])
@@ -286,6 +291,51 @@ t.test(STRATEGIES[0], needsCluster(), async (t) => {
     for (const name of ['d', 'e', 'g', 'lost']) t.notOk((await it.claim(name)).metadata.deletionTimestamp, name)
   })
 
+  await t.test('a claim is not emptied under a Workspace that is made at the last moment', async (t) => {
+    const trashed = async (name: string) => {
+      await deleteWorkspace(developer, await it.stopped(name))
+      await cluster.gone(Workspace, ref(name))
+      return until('the claim to be let go', async () => !controllerOf(await it.claim(name)) && it.claim(name))
+    }
+    const [applied, upped, emptied] = await Promise.all([trashed('applied'), trashed('upped'), trashed('emptied')])
+    // Otherwise it would adopt the claims, which fails the pruner's precondition by itself.
+    await cluster.controller.stop()
+    const emptyWhile = async (claim: Claim, meanwhile: () => Promise<unknown>) => {
+      it.interfere = async ({ method }) => {
+        if (method !== 'DELETE') return
+        it.interfere = async () => {}
+        await meanwhile()
+      }
+      return emptyClaim(it.pruner, claim)
+    }
+    const apply = async () => {
+      await developer.apply(Workspace, workspaceOf('applied', SPEC))
+      const isRefused = () => it.pruner.delete(Claim, applied.metadata, { dryRun: true }).then(() => false, String)
+      t.match(await until('the API server to see it', isRefused), 'whose Workspace exists')
+    }
+    t.equal(await emptyWhile(applied, apply), 'the workspace applied exists')
+
+    // Here the pruner deletes after `up` has seen the claim, and before the Workspace is there.
+    const up = (name: string, when: string, meanwhile: () => Promise<unknown>) => {
+      const racing = new (class extends Client {
+        override async stream(request: Request) {
+          if (request.method === when) await meanwhile()
+          return super.stream(request)
+        }
+      })(loadConnection({ kubeconfig: cluster.kubeconfigs[DEV] }))
+      return applyWorkspace(racing, workspaceOf(name, SPEC), { named: true })
+    }
+    const tooLate = () => t.rejects(emptyClaim(it.pruner, upped), { code: 409 })
+    t.match(await up('upped', 'POST', tooLate), { outcome: 'restored' })
+    const first = () => emptyClaim(it.pruner, emptied)
+    t.match(await up('emptied', 'PATCH', first), { outcome: 'created' }, 'if the pruner was first, up says so')
+    cluster.controller.start()
+    for (const { metadata } of [applied, upped]) {
+      t.match((await client.get(Claim, metadata)).metadata, { uid: metadata.uid, deletionTimestamp: undefined })
+    }
+    await cluster.reaches(Workspace, ref('emptied'), 'Stopped')
+  })
+
   await t.test('a freeze stops the clock', async (t) => {
     await client.patch(Tenant, { name: namespace }, { spec: { frozen: true } })
     await until(
@@ -355,5 +405,29 @@ t.test(STRATEGIES[1], needsCluster(), async (t) => {
     await it.cluster.reaches(Workspace, ref('old'))
     t.equal((await it.claim('old')).metadata.uid, uid)
     t.same(await it.runAfter(1), {})
+  })
+  await t.test('one that never got a claim is told, and then deleted', async (t) => {
+    await it.developer.create(Workspace, workspaceOf('stalled', { ...SPEC, started: true, editor: 'absent' }))
+    await it.cluster.reaches(Workspace, ref('stalled'), 'EditorNotFound')
+    await it.cluster.quiet()
+    t.notOk(await it.client.find(Claim, claimRef('stalled')))
+    t.match(await it.runAfter(1), { stalled: /^notified/ })
+    await until('its status', async () => (await it.client.get(Workspace, ref('stalled'))).status?.pruneAfter)
+    t.match(await it.runAfter(1), { stalled: /^waiting/ })
+    await it.cluster.quiet()
+    t.match(await it.runAfter(1), { stalled: /^deleted: .* it had no files/ })
+    await it.cluster.gone(Workspace, ref('stalled'))
+  })
+  await t.test("a restored workspace does not bear Git's marks", async (t) => {
+    const labels = {
+      'kustomize.toolkit.fluxcd.io/name': 'dev',
+      'kustomize.toolkit.fluxcd.io/namespace': 'flux',
+      a: 'b',
+    }
+    const annotations = { 'argocd.argoproj.io/tracking-id': 'dev:leasehold.dev/Workspace:payments/declared' }
+    await deleteWorkspace(it.developer, await it.stopped('declared', { labels, annotations }))
+    await it.cluster.gone(Workspace, ref('declared'))
+    const { metadata } = JSON.parse((await it.cli('restore', 'declared', '-o', 'json')).stdout)
+    t.same([metadata.labels, metadata.annotations], [{ a: 'b' }, undefined])
   })
 })

@@ -1,7 +1,14 @@
 import { PersistentVolumeClaim, Pod, ResourceQuota } from 'leasehold/sdk'
 import t from 'tap'
 import { Tenant } from '../../hooks/tenant/index.ts'
-import { type Action, lastUsed, requestPatch, Workspace, workspaceHook } from '../../hooks/workspace/index.ts'
+import {
+  type Action,
+  lastUsed,
+  requestPatch,
+  Workspace,
+  WorkspaceClass,
+  workspaceHook,
+} from '../../hooks/workspace/index.ts'
 import { pathOf, type Ref } from '../../src/client/index.ts'
 import { needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
 import { leasehold, until } from '../support/programs.ts'
@@ -42,6 +49,16 @@ for (const strategy of STRATEGIES) {
         body: { status },
         contentType: 'application/merge-patch+json',
       })
+    /** Returns a time that is no later than the report. */
+    const reportIdle = async (ref: Ref) => {
+      const { containerStatuses = [] } = (await client.get(Pod, ref)).status ?? {}
+      const terminated = { exitCode: 0, message: '{"problems":[],"idle":true}' }
+      const before = Math.floor(Date.now() / 1000) * 1000
+      await patchStatus(Pod, ref, {
+        containerStatuses: containerStatuses.with(0, { ...(containerStatuses[0] as any), lastState: { terminated } }),
+      })
+      return before
+    }
     const cli = (namespace: string, ...args: string[]) =>
       leasehold([...args, '-n', namespace, '--kubeconfig', cluster.kubeconfigs[OWNER] as string])
 
@@ -49,12 +66,7 @@ for (const strategy of STRATEGIES) {
       const ref = await create('app', 'idle')
       await cluster.markReady(ref)
       await cluster.reaches(Workspace, ref)
-      const { containerStatuses = [] } = (await client.get(Pod, ref)).status ?? {}
-      const terminated = { exitCode: 0, message: '{"problems":[],"idle":true}' }
-      const reportedAfter = Math.floor(Date.now() / 1000) * 1000
-      await patchStatus(Pod, ref, {
-        containerStatuses: containerStatuses.with(0, { ...(containerStatuses[0] as any), lastState: { terminated } }),
-      })
+      const reportedAfter = await reportIdle(ref)
       const { status } = await cluster.reaches(Workspace, ref, 'Stopped')
       t.equal(status.lastStop.reason, 'Idle')
       const used = async () =>
@@ -77,6 +89,52 @@ for (const strategy of STRATEGIES) {
       t.equal((await cluster.reaches(Workspace, ref)).metadata.generation, 1, 'a start wakes it, with the same spec')
       t.equal(await used(), undefined)
       t.same(await cluster.writesDuringResyncs(workspaceHook as any, ref, 3), [])
+    })
+
+    await t.test(
+      'nor does either make it look old while it runs, or between the stamp and the end of its pod',
+      async (t) => {
+        const ref = { name: 'app', namespace: 'idle' }
+        const claim = () => client.get(PersistentVolumeClaim, { ...ref, name: 'app-data' })
+        const used = async () => lastUsed(await client.get(Workspace, ref), await claim())
+        const upsets = {
+          'lost status': () => patchStatus(Workspace, ref, null),
+          'a restart': async () => {
+            await cluster.controller.stop()
+            await patchStatus(Workspace, ref, { phase: 'Stopped', since: '2001-01-01T00:00:00Z', conditions: null })
+            cluster.controller.start()
+          },
+        }
+        const through = async (reason: string, expected: Date | undefined) => {
+          for (const [what, upset] of Object.entries(upsets)) {
+            await upset()
+            t.same(await used(), expected, `${reason}, just after ${what}`)
+            const { status } = await cluster.reaches(Workspace, ref, reason)
+            t.same([await used(), (await client.get(Pod, ref)).metadata.uid], [expected, pod.metadata.uid], 'and later')
+            t.ok(Date.parse(status.since) >= Date.parse(pod.metadata.creationTimestamp ?? ''))
+          }
+        }
+        // The finalizer stands in for processes that are slow to end.
+        const pod = await client.patch(Pod, ref, { metadata: { finalizers: ['example.com/slow'] } })
+        await through('Running', undefined)
+        const reportedAfter = await reportIdle(ref)
+        await until('the deletion of the pod', async () => (await client.get(Pod, ref)).metadata.deletionTimestamp)
+        const stamped = await used()
+        t.ok(Number(stamped) >= reportedAfter)
+        await through('Stopping', stamped)
+        await client.patch(Pod, ref, { metadata: { finalizers: null } })
+        const { status } = await cluster.reaches(Workspace, ref, 'Stopped')
+        t.same([new Date(status.lastStop.at), await used()], [stamped, stamped])
+      },
+    )
+
+    await t.test("a class's limits on schedules need a real time zone", async (t) => {
+      const create = (schedules: object) =>
+        client.create(WorkspaceClass, classOf('hours', { schedules }), { dryRun: true })
+      await t.rejects(create({ stop: '20:00' }), /need a timeZone/)
+      await t.rejects(create({ stop: '20:00', timeZone: 'Berlin' }), /IANA time zone/)
+      await t.resolves(create({ stop: '20:00', timeZone: 'Europe/Berlin' }))
+      await t.resolves(create({ startDays: [] }))
     })
 
     await t.test('the maximum run time ends a pod that says nothing', async (t) => {

@@ -38,6 +38,8 @@ async function keepsAFile(t: any, cluster: LocalCluster) {
     await reaches(cluster, 'workspace/api', `--for=jsonpath={.status.phase}=${phase}`)
   }
   await cluster.addVolume('first')
+  // With no idle stop it needs no agent, whose image takes long to build.
+  await cluster.kubectl('patch', 'workspaceclass/default', '--type=merge', '-p', '{"spec":{"idle":{"seconds":0}}}')
   await cluster.kubectl('apply', '-f', 'manifests/examples/tenant.yaml')
   await reaches(cluster, 'tenant/payments', '--for=condition=Ready')
   await become(true, 'Running')

@@ -2,8 +2,10 @@ import { spawn } from 'node:child_process'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
+import { lastUsed } from '../../hooks/workspace/index.ts'
 import { repository } from '../support/git-repositories.ts'
 import { LocalCluster, localClusterMissing } from '../support/local-cluster.ts'
+import { busybox, standIn } from '../support/local-cluster-images.ts'
 import { CLI, needs } from '../support/programs.ts'
 import { BARE_IMAGE, workspaceImagesMissing } from '../support/workspace-images.ts'
 import { installWithWorkspaces, startRig } from '../support/workspace-rig.ts'
@@ -54,6 +56,7 @@ t.test('idling on a real node', { skip, timeout: 1_700_000 }, async (t) => {
       resting: overSsh('sleep 9999'),
       building: overSsh('until [ -e ~/done ]; do sh -c "seq 5000 | md5sum"; done'),
       waiting: overSsh('keep-awake sh -c "until [ -e ~/done ]; do sleep 1; done"'),
+      plain: { ...overSsh(), editor: 'none' },
       typing: overSsh(),
       remote: overSsh(),
     }
@@ -67,6 +70,7 @@ t.test('idling on a real node', { skip, timeout: 1_700_000 }, async (t) => {
         .then(async () => senders.push(await keepSending('remote', '-T', 'cat >/dev/null', 'x'.repeat(2000)))),
     ])
     t.match(await rig.reaches('resting', 'Stopped'), { lastStop: { reason: 'Idle' } })
+    t.match(await rig.reaches('plain', 'Stopped'), { lastStop: { reason: 'Idle' } }, 'with no editor too')
     const stopped = await rig.workspace('resting')
     await cluster.apply(workspaceOf('resting', specs.resting, rig.namespace))
     await wellPast(IDLE_SECONDS)
@@ -82,6 +86,62 @@ t.test('idling on a real node', { skip, timeout: 1_700_000 }, async (t) => {
     for (const name of [...used, 'resting']) {
       t.match(await rig.reaches(name, 'Stopped'), { lastStop: { reason: 'Idle' } }, `${name} stops once it is left`)
     }
+  })
+
+  await t.test('status announces an idle stop, and use calls it off', async (t) => {
+    await idleAfter(60)
+    await rig.create('warned', overSsh())
+    const nextStop = async () => (await rig.workspace('warned')).status.nextStop
+    t.match(await cluster.until('the announcement', nextStop), { reason: 'Idle' })
+    await rig.ssh('warned', 'setsid keep-awake sleep 9999 >/dev/null 2>&1 </dev/null &')
+    await cluster.until('its withdrawal', async () => !(await nextStop()))
+    t.ok(await stillRuns('warned'))
+    await rig.leasehold(['stop', 'warned'])
+    await idleAfter(IDLE_SECONDS)
+  })
+
+  await t.test('a scheduled start is use only if somebody comes', async (t) => {
+    const names = ['ignored', 'visited']
+    const used = async (name: string) =>
+      Number(lastUsed(await rig.workspace(name), await cluster.get('-n', rig.namespace, 'pvc', `${name}-data`)))
+    const job = 'timeout 5 sh -c "while :; do :; done"'
+    for (const name of names) await rig.create(name, overSsh(job))
+    for (const name of names) await rig.reaches(name, 'Stopped')
+    const [ignored, visited] = await Promise.all(names.map(used))
+    const start = new Date(Date.now() + 75_000).toISOString().slice(11, 16)
+    const schedule = { timeZone: 'UTC', start, days: ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] }
+    for (const name of names)
+      await kubectl('patch', `ws/${name}`, '--type=merge', '-p', JSON.stringify({ spec: { schedule } }))
+    await Promise.all(names.map((name) => rig.reaches(name)))
+    // Not through `leasehold`, whose request would count by itself.
+    await kubectl('exec', 'visited', '--', '/leasehold/tools/bin/keep-awake', 'sleep', '6')
+    for (const name of names) await rig.reaches(name, 'Stopped')
+    t.equal(await used('ignored'), ignored)
+    t.ok((await used('visited')) > Number(visited))
+  })
+
+  await t.test("work on a GPU counts, as the driver's tool in the container tells it", async (t) => {
+    // There is no GPU here: a volume stands in for the device, and a script for the tool.
+    const image = await standIn(cluster, 'gpu', {
+      from: await busybox(cluster),
+      lines: [`RUN printf '#!/bin/sh\\ncat /projects/load\\n' >/bin/nvidia-smi && chmod +x /bin/nvidia-smi`],
+    })
+    await cluster.load(image)
+    const spec: any = overSsh('echo 90 >/projects/load; exec sleep 9999 </dev/nvidia0')
+    spec.devfile.components = [
+      tools({ image, cpuLimit: '200m', volumeMounts: [{ name: 'device', path: '/dev/nvidia0' }] }),
+      { name: 'device', volume: { ephemeral: true } },
+    ]
+    await rig.create('training', spec)
+    await rig.reaches('training')
+    await wellPast(IDLE_SECONDS)
+    t.ok(await stillRuns('training'))
+    await rig.ssh('training', 'echo 0 >/projects/load')
+    t.match(
+      await rig.reaches('training', 'Stopped'),
+      { lastStop: { reason: 'Idle' } },
+      'one that is only held does not',
+    )
   })
 
   await t.test('work that resumes while Leasehold is down is not stopped when it returns', async (t) => {

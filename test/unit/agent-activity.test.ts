@@ -63,6 +63,13 @@ t.test('work and input are use; housekeeping and keepalives are not', async (t) 
   )
 })
 
+t.test('housekeeping is no use in the first seconds after a restart either', async (t) => {
+  t.same(
+    usesIn((s) => ({ cpuMilliseconds: counter(s >= 10 ? 1500 : 0), networkBytes: s >= 10 ? 500_000 : 0 })),
+    [],
+  )
+})
+
 t.test('a scheduled stop shortens the wait', async (t) => {
   const needed = (seconds: number, stopAt: number) => quietSecondsNeeded({ ...DEFAULT_IDLE, seconds }, stopAt, 100)
   t.same([needed(1800, Number.NaN), needed(1800, 101), needed(1800, 100), needed(20, 100)], [1800, 1800, 300, 20])

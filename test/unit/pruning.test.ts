@@ -1,7 +1,8 @@
 import fc from 'fast-check'
 import { timestamp } from 'leasehold/sdk'
 import t from 'tap'
-import { trashPatch } from '../../hooks/workspace/index.ts'
+import { requestPatch, trashPatch } from '../../hooks/workspace/index.ts'
+import { trashedMetadata } from '../../hooks/workspace/lifecycle.ts'
 import {
   DAY_MS,
   judge,
@@ -153,7 +154,7 @@ t.test('workspaces that are never deleted', async (t) => {
     off: (it) => it.survey.policies.set('default', { ...POLICY, enabled: false }),
     'dry run': (it) => it.survey.policies.set('default', { ...POLICY, dryRun: true }),
     'no class': (it) => it.survey.policies.clear(),
-    'no claim': (it) => it.survey.claims.clear(),
+    'no claim, and no status to say since when': (it) => it.survey.claims.clear(),
     'no record of a stop': (it) => delete it.claim.metadata.annotations[STOPPED],
     'asked to run': (it) => Object.assign(it.workspace.spec, { started: true }),
     'an unanswered edit': (it) => it.workspace.metadata.generation++,
@@ -167,6 +168,48 @@ t.test('workspaces that are never deleted', async (t) => {
     t.equal(it.deletesOn(100, 110), undefined, name)
     t.notOk(it.workspace.metadata.annotations[NOTICE_ANNOTATION], `${name}: no notice`)
   }
+})
+
+t.test('a workspace that never got a claim is deleted after the same notice', async (t) => {
+  const claimless = () => {
+    const it = world()
+    it.survey.claims.clear()
+    it.workspace.spec.started = true
+    Object.assign(it.workspace.status, { phase: 'Failed', since: timestamp(day(0)) })
+    return it
+  }
+  t.equal(claimless().deletesOn(0, 60), 30.125)
+  const [tried, forgetful] = [claimless(), claimless()]
+  for (const it of [tried, forgetful]) t.equal(it.deletesOn(0, 25), undefined)
+  Object.assign(
+    tried.workspace.metadata.annotations,
+    requestPatch(tried.workspace, 'start', day(25)).metadata.annotations,
+  )
+  tried.workspace.status.request = day(25).toISOString()
+  t.equal(tried.deletesOn(25, 90), 55.125, 'an attempt to start it is use')
+  forgetful.workspace.status.since = timestamp(day(25))
+  t.equal(forgetful.deletesOn(25, 90), 55.125, 'status that was lost makes it younger')
+})
+
+t.test('one that cannot be judged is reported', async (t) => {
+  const [waiting, classless] = [world(), world()]
+  waiting.workspace.spec.started = true
+  classless.survey.policies.clear()
+  for (const it of [waiting, classless]) {
+    Object.assign(it.workspace.status, { phase: 'Starting', since: timestamp(day(0)) })
+    t.equal(it.run(day(29)), undefined)
+  }
+  t.match(waiting.run(day(30)), { do: 'keep', why: 'has not run since 2026-01-01' })
+  t.match(classless.run(day(30)), { do: 'keep', why: 'its class default is missing' })
+  waiting.workspace.status.phase = 'Running'
+  t.equal(waiting.run(day(30)), undefined)
+})
+
+t.test('annotations too large for the claim do not keep a workspace from being deleted', async (t) => {
+  const it = world()
+  it.workspace.metadata.annotations = { note: 'mine', large: 'x'.repeat(255 * 1024) }
+  it.trash(day(1))
+  t.same(trashedMetadata(it.claim).annotations, { note: 'mine' })
 })
 
 t.test('trash waits seven days from when the pruner first saw it, whatever its date says', async (t) => {

@@ -155,7 +155,7 @@ t.test('the user and the folder', async (t) => {
     [accessOf(root.pod).user, envOf(root.main).HOME, root.pod.spec.hostUsers, root.status.warnings],
     ['root', '/root', false, undefined],
   )
-  t.same(accessOf(rendered({}, { editor: 'none' }).pod), {
+  t.same(accessOf(rendered({}, { editor: 'none' }, { idle: { seconds: 0 } }).pod), {
     container: 'tools',
     user: 'user',
     folder: '/projects',

@@ -122,6 +122,7 @@ t.test('what people type is taken as they mean it', async (t) => {
         - name: cache
           volume:`),
     { editor: 'none' },
+    { idle: { seconds: 0 } },
   )
   t.match(main, { image: 'node:24', args: ['sleep', '1000'], resources: { limits: { cpu: '500m', memory: '1536Mi' } } })
   t.strictSame(
@@ -129,7 +130,7 @@ t.test('what people type is taken as they mean it', async (t) => {
     [{ name: 'A', value: '2' }, { name: 'B', value: 'false' }, { name: 'C' }],
   )
   t.same(main.volumeMounts[0], { name: 'data', mountPath: '/cache', subPath: 'volumes/cache' })
-  t.equal(pod.spec.containers.length, 1, 'with no editor and nothing to fetch or run, there is no agent')
+  t.equal(pod.spec.containers.length, 1, 'with no editor and nothing to fetch, run or watch, there is no agent')
 })
 
 t.test('what is not run is a warning', async (t) => {

@@ -92,7 +92,7 @@ t.test('no volume still means a claim of some size', async (t) => {
 t.test('a stock image is kept alive', async (t) => {
   const devfile = { components: [tools({ image: 'maven' })] }
   t.same(rendered(devfile).main.command, ['/leasehold/tools/bin/runner'])
-  t.same(rendered(devfile, { editor: 'none' }).main.command, ['tail', '-f', '/dev/null'])
+  t.same(rendered(devfile, { editor: 'none' }, { idle: { seconds: 0 } }).main.command, ['tail', '-f', '/dev/null'])
 })
 
 t.test('a failed clone or postStart is in status, with its last lines, and the pod stays', async (t) => {

@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto'
 import t from 'tap'
-import { lastUsed, requestPatch } from '../../hooks/workspace/index.ts'
+import { judge, lastUsed, NOTICE_ANNOTATION, requestPatch } from '../../hooks/workspace/index.ts'
 import { nextStart, stopAfter } from '../../hooks/workspace/schedule.ts'
 import { STOPPED } from '../../hooks/workspace/stop-stamp.ts'
 import { comingUp } from '../../src/cli/workspace-output.ts'
@@ -10,6 +11,8 @@ const HOUR = 3600
 const devfile = { components: [tools()] }
 // NOW is a Monday, 10:00 in Berlin.
 const OFFICE = { timeZone: 'Europe/Berlin', start: '08:00', stop: '19:00' }
+const limited = (limits: object) => ({ schedules: { timeZone: 'Europe/Berlin', ...limits } })
+const NO_LIMITS = { pauseAfterDays: 14 }
 
 /** Applies each answer to the children, until nothing changes. A new pod comes up healthy. */
 function settle(it: any, now: Date) {
@@ -18,7 +21,7 @@ function settle(it: any, now: Date) {
     it.claim = it.observe(claim)
     if (pod && !it.pod) {
       it.pod = it.observe(pod)
-      it.pod.metadata.creationTimestamp = now.toISOString()
+      Object.assign(it.pod.metadata, { creationTimestamp: now.toISOString(), uid: randomUUID() })
     } else if (!pod) it.pod = undefined
   }
   return it.sync(now)
@@ -31,8 +34,9 @@ function started(spec: object = {}, classSpec: object = {}) {
   return it
 }
 
-function agentSays(it: any, idle: boolean, at = NOW, state: object = UP) {
-  const terminated = { exitCode: 0, finishedAt: at.toISOString(), message: JSON.stringify({ problems: [], idle }) }
+function agentSays(it: any, word: boolean | object, at = NOW, state: object = UP) {
+  const message = JSON.stringify({ problems: [], ...(typeof word === 'object' ? word : { idle: word }) })
+  const terminated = { exitCode: 0, finishedAt: at.toISOString(), message }
   it.pod.status = podStatus({ tools: UP, 'leasehold-agent': { ...state, lastState: { terminated } } })
 }
 
@@ -164,11 +168,15 @@ t.test('when a schedule starts nothing', async (t) => {
   off.workspace.spec.started = false
   settle(off, later(HOUR))
   t.match(settle(off, morning).status, { phase: 'Stopped', nextStart: undefined }, 'spec.started is false')
-  t.match(settle(idled({ schedule: OFFICE }, { startDays: ['Mon', 'Wed', 'Sun'] }), morning).status, {
+  t.match(settle(idled({ schedule: OFFICE }, limited({ startDays: ['Mon', 'Wed', 'Sun'] })), morning).status, {
     nextStart: '2027-03-03T07:00:00Z',
-    warnings: ['the class allows no scheduled start on Tue, Thu, Fri'],
+    warnings: [/^the start is skipped on Tue, Thu, Fri: the class allows starts on Mon, Wed, Sun, from 00:00/],
   })
-  t.equal(settle(idled({ schedule: OFFICE }, { startDays: [] }), morning).phase, 'Stopped', 'the class allows none')
+  t.equal(
+    settle(idled({ schedule: OFFICE }, { schedules: { startDays: [] } }), morning).phase,
+    'Stopped',
+    'the class allows none',
+  )
   t.equal(settle(idled({ schedule: OFFICE }), later(26 * HOUR)).phase, 'Stopped', 'it was missed by hours')
 
   const refused = idled({ schedule: OFFICE })
@@ -196,10 +204,10 @@ t.test('each day has one start and one stop, across clock changes', async (t) =>
     const [starts, stops] = [new Set<number>(), new Set<number>()]
     // Backwards, so that no answer comes from memory.
     for (let at = Date.parse(`2027-${expected[2]}Z`) - 1000; at > Date.parse(from); at -= 20 * 60_000) {
-      const start = nextStart({ timeZone, start: time, days }, undefined, at, at) as number
+      const start = nextStart({ timeZone, start: time, days }, NO_LIMITS, at, at) as number
       if (start <= at) t.fail(`${timeZone}: a start in the past`)
       starts.add(start)
-      stops.add(stopAfter({ timeZone, stop: time, days }, at) as number)
+      stops.add(stopAfter({ timeZone, stop: time, days }, NO_LIMITS, at) as number)
     }
     for (const times of [starts, stops]) {
       t.same(
@@ -213,7 +221,9 @@ t.test('each day has one start and one stop, across clock changes', async (t) =>
 
 t.test('the class sets the rules for the agent', async (t) => {
   t.same(rendered(devfile, {}, { idle: { seconds: 0 } }).config.idle, { seconds: 0 })
-  t.ok(rendered(devfile, { editor: 'none' }, { idle: { everyPod: true } }).agent)
+  t.ok(rendered(devfile, { editor: 'none' }).agent, 'with no editor and nothing to clone, it is watched too')
+  t.notOk(rendered(devfile, { editor: 'none' }, { idle: { seconds: 0 } }).agent)
+  t.ok(rendered(devfile, { editor: 'none' }, { idle: { seconds: 0 }, ...limited({ stop: '20:00' }) }).agent)
 })
 
 t.test('a start never replaces a pod whose main container runs', async (t) => {
@@ -253,7 +263,9 @@ t.test('a pod that never comes up is stopped, unless something in it works', asy
   const missing = { ready: false, state: { waiting: { reason: 'ImagePullBackOff' } } }
   const it = started()
   it.pod.status = podStatus({ tools: missing, 'leasehold-agent': { ...UP, ready: false } })
-  t.match(settle(it, later(2699)), { phase: 'Failed', resync: 1 })
+  t.notOk(settle(it, later(899)).status.nextStop)
+  const nextStop = { at: '2027-03-01T09:45:00Z', reason: 'Idle' }
+  t.match(settle(it, later(2699)), { phase: 'Failed', resync: 1, status: { nextStop } })
   t.match(settle(it, later(2700)).status, { phase: 'Stopped', lastStop: { reason: 'Idle' } })
   const preparing = started()
   preparing.pod.status = podStatus({}, { initContainerStatuses: [{ name: 'leasehold-pre1-tools', ...UP }] })
@@ -290,4 +302,115 @@ t.test('status can be lost at any step of a stop', async (t) => {
     }
     t.equal(it.sync(later(4 * HOUR)).phase, 'Stopped')
   }
+})
+
+t.test('status announces an idle stop, and only the agent brings it about', async (t) => {
+  const it = started({ schedule: OFFICE })
+  const nextStop = { at: '2027-03-01T09:30:00Z', reason: 'Idle' }
+  agentSays(it, { idle: false, idleAt: nextStop.at })
+  const announced = settle(it, later(1200)).status
+  t.match(announced, { phase: 'Running', nextStop })
+  t.same(comingUp(it.workspace, later(1200)), ['stops in 10m unless it is used'])
+  t.same(settle(it, later(1801)).status, announced, 'time alone writes nothing')
+  t.match(settle(it, later(2100)).status, { phase: 'Running', nextStop: { reason: 'Scheduled' } }, 'a dead agent')
+  for (const idleAt of [undefined, 'soon', 7, '+275760-09-13T00:00:00Z']) {
+    agentSays(it, { idle: false, idleAt })
+    t.match(settle(it, later(1300)).status, { phase: 'Running', nextStop: { reason: 'Scheduled' } }, `${idleAt}`)
+  }
+})
+
+t.test("the class's days and hours hold in every time zone", async (t) => {
+  const limits = limited({
+    startDays: ['Mon', 'Tue', 'Wed', 'Thu', 'Fri'],
+    earliestStart: '7:00',
+    latestStart: '10:00',
+  })
+  const shown = (schedule: object, classSpec = limits) => settle(idled({ schedule }, classSpec), later(HOUR)).status
+  t.match(shown(OFFICE), { nextStart: '2027-03-02T07:00:00Z', warnings: undefined })
+  t.match(shown({ ...OFFICE, start: '10:00' }), { nextStart: '2027-03-02T09:00:00Z' })
+  for (const refused of [{ start: '06:59' }, { start: '10:01' }, { timeZone: 'America/New_York' }]) {
+    t.match(shown({ ...OFFICE, ...refused }), { nextStart: undefined, warnings: ['7:00 to 10:00 in Europe/Berlin'] })
+  }
+  // Friday evening there is Saturday morning in Berlin, and Sunday evening is Monday morning.
+  const honolulu = { timeZone: 'Pacific/Honolulu', start: '21:00', days: ['Fri', 'Sun'] }
+  t.match(shown(honolulu), { nextStart: '2027-03-08T07:00:00Z', warnings: ['skipped on Fri:'] })
+  const nights = limited({ earliestStart: '22:00', latestStart: '02:00' })
+  t.ok(shown({ ...OFFICE, start: '01:00' }, nights).nextStart)
+  t.notOk(shown(OFFICE, nights).nextStart)
+  t.match(rendered(devfile, {}, limited({ timeZone: 'Berlin' })), { message: /the class's "Berlin" is not/ })
+})
+
+t.test("the class's stop binds a workspace with a later stop, or with none", async (t) => {
+  const stopOf = (schedule?: object) => started({ schedule }, limited({ stop: '20:00' })).sync().status.nextStop
+  for (const schedule of [undefined, { ...OFFICE, stop: '23:00' }, { ...OFFICE, timeZone: 'America/New_York' }]) {
+    t.same(stopOf(schedule), { at: '2027-03-01T19:00:00Z', reason: 'Scheduled' })
+  }
+  t.equal(stopOf(OFFICE).at, '2027-03-01T18:00:00Z')
+})
+
+const DAILY = { timeZone: 'UTC', start: '08:00', days: ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] }
+const morningOf = (day: number) => later((day * 24 - 1) * HOUR)
+const noonOf = (day: number) => later((day * 24 + 3) * HOUR)
+
+/** A day on which nobody comes, unless `meanwhile` says otherwise. False if the schedule started nothing. */
+function passDay(it: any, day: number, meanwhile = (_it: any): unknown => undefined) {
+  if (settle(it, morningOf(day)).phase !== 'Running') return false
+  if (meanwhile(it) !== 'said') agentSays(it, { idle: true, unused: true })
+  return settle(it, noonOf(day)).phase === 'Stopped'
+}
+
+t.test('a scheduled start to which nobody comes is not use, and the schedule pauses', async (t) => {
+  const it = idled({ schedule: DAILY })
+  let day = 1
+  while (day < 99 && passDay(it, day)) {
+    it.workspace.status = undefined
+    t.same(lastUsed(it.workspace, it.claim), later(HOUR))
+    day++
+  }
+  t.equal(day, 15)
+  t.match(it.sync(noonOf(day)), { message: 'schedule is paused', resync: undefined, status: { nextStart: undefined } })
+  ask(it, 'start', noonOf(20))
+  settle(it, noonOf(20))
+  agentSays(it, { idle: true, unused: true })
+  settle(it, noonOf(20))
+  t.same(lastUsed(it.workspace, it.claim), noonOf(20), 'a start that someone asked for is use')
+  t.ok(passDay(it, 21), 'and resumes the schedule')
+})
+
+t.test('any doubt about a scheduled start counts as use', async (t) => {
+  const doubts = {
+    'somebody came': (it: any) => {
+      agentSays(it, true)
+      return 'said'
+    },
+    'somebody asked for it': (it: any) => {
+      ask(it, 'start', morningOf(1))
+      settle(it, morningOf(1))
+    },
+    'the pod was replaced': (it: any) => {
+      it.pod = undefined
+      settle(it, morningOf(1))
+    },
+  }
+  for (const [what, meanwhile] of Object.entries(doubts)) {
+    const it = idled({ schedule: DAILY })
+    t.ok(passDay(it, 1, meanwhile))
+    t.same(lastUsed(it.workspace, it.claim), noonOf(1), what)
+  }
+  const refused = idled({ schedule: DAILY })
+  refused.claim = refused.observe(refused.sync(morningOf(1)).claim)
+  settle(refused, noonOf(1))
+  t.same(lastUsed(refused.workspace, refused.claim), later(HOUR), 'a start that got no pod is no doubt')
+})
+
+t.test("a schedule does not void the pruner's notice", async (t) => {
+  const pruning = { enabled: true, dryRun: false, retentionDays: 4, noticeDays: 2 }
+  const it = idled({ schedule: DAILY }, { pruning })
+  t.ok(passDay(it, 1) && passDay(it, 2))
+  const { notice }: any = judge(it.workspace, it.claim, pruning, noonOf(2))
+  it.annotate({
+    metadata: { annotations: { [NOTICE_ANNOTATION]: JSON.stringify({ ...notice, uid: it.workspace.metadata.uid }) } },
+  })
+  t.notOk(passDay(it, 3))
+  t.match(it.workspace.status, { pruneAfter: notice.after, nextStart: undefined })
 })

@@ -5,3 +5,4 @@ resources:
   - account.yaml
   - confinement.yaml
   - cron-job.yaml
+  - in-use.yaml

@@ -9,8 +9,10 @@ import {
   WORKSPACE_LABEL,
   Workspace,
 } from '../../../hooks/workspace/index.ts'
+import { renewalPatch } from '../../../hooks/workspace/lifecycle.ts'
 import { CONTROLLER_UID, isTerminating, type KubeObject, listSome, PersistentVolumeClaim } from '../../sdk/index.ts'
 import type { Client, Ref } from '../client.ts'
+import { ignoring } from '../errors.ts'
 import { gitOwnerOf } from '../git-owner.ts'
 import { watchOne } from '../watch.ts'
 import { heldByClaim, heldBySpec, refuseAnothers, refuseNamesake } from './namesake.ts'
@@ -62,6 +64,18 @@ export async function deleteWorkspace(client: Client, workspace: Workspace) {
   return claim
 }
 
+/**
+ * To call before a Workspace takes a claim back. A pruner that has already judged the claim then fails its
+ * precondition. False if the pruner was first, and the files are gone.
+ */
+export async function reprieve(client: Client, claim: PersistentVolumeClaim): Promise<boolean> {
+  const renewal = renewalPatch(claim, new Date())
+  if (!renewal) return true
+  const metadata = { ...renewal.metadata, uid: claim.metadata.uid }
+  const renewed = await client.patch(PersistentVolumeClaim, claim.metadata, { metadata }).catch(ignoring(404))
+  return renewed !== undefined && !isTerminating(renewed)
+}
+
 export interface Applied {
   workspace: Workspace
   outcome: 'created' | 'restored' | 'updated' | 'unchanged' | 'managed'
@@ -84,7 +98,8 @@ async function create(client: Client, wanted: Workspace, { named }: ApplyOptions
     refuseNamesake(wanted, heldByClaim(claim), 'the deleted workspace')
     refuseAnothers(wanted, trashedSpec(claim), 'the deleted workspace')
   }
-  return { workspace: await client.create(Workspace, wanted), outcome: kept ? 'restored' : 'created' }
+  const outcome = kept && (await reprieve(client, claim)) ? 'restored' : 'created'
+  return { workspace: await client.create(Workspace, wanted), outcome }
 }
 
 /** Creates a Workspace, or gives an existing one the fields that `wanted` has. A new size takes a `request`. */

@@ -4,16 +4,17 @@ import {
   claimName,
   trashedAt,
   trashedSpec,
-  trashPatch,
   WORKSPACE_LABEL,
   Workspace,
   workspaceHook,
 } from '../../../hooks/workspace/index.ts'
-import { build, CONTROLLER_UID, controllerOf, isTerminating, PersistentVolumeClaim, Pod } from '../../sdk/index.ts'
+import { trashedMetadata } from '../../../hooks/workspace/lifecycle.ts'
+import { build, controllerOf, isTerminating, PersistentVolumeClaim, Pod } from '../../sdk/index.ts'
 import type { Client, Ref } from '../client.ts'
-import { ignoring } from '../errors.ts'
+import { ignoring, isApiError } from '../errors.ts'
+import { gitOwnerOf } from '../git-owner.ts'
 import { relink } from '../relink.ts'
-import { findClaim } from './lifecycle.ts'
+import { findClaim, reprieve } from './lifecycle.ts'
 
 type Claim = PersistentVolumeClaim
 
@@ -48,10 +49,19 @@ export async function emptyClaim(client: Client, claim: Claim): Promise<string |
   if (!ref || !isTrash(claim)) return `${name} is not in the trash`
   const mounted = await mountedBy(client, claim)
   if (mounted) return mounted
+  const inUse = async () => ((await client.find(Workspace, ref)) ? `the workspace ${ref.name} exists` : undefined)
   // Last, because no precondition can say that another object is absent.
-  if (await client.find(Workspace, ref)) return `the workspace ${ref.name} exists`
-  await client.delete(PersistentVolumeClaim, claim.metadata, { preconditions: { uid, resourceVersion } })
-  return undefined
+  const obstacle = await inUse()
+  if (obstacle) return obstacle
+  try {
+    await client.delete(PersistentVolumeClaim, claim.metadata, { preconditions: { uid, resourceVersion } })
+    return undefined
+  } catch (error) {
+    // The pruner's component has the API server look once more, as it deletes.
+    const late = isApiError(error, 403) && (await inUse())
+    if (late) return late
+    throw error
+  }
 }
 
 /** Repeats a step on the claim's latest version until it answers. The garbage collector edits a claim just let go. */
@@ -83,6 +93,18 @@ export interface Restorable {
   workspace: Workspace
 }
 
+/** A tool that finds its mark on an object that Git lacks may delete it. If Git has it, the tool marks it again. */
+function withoutGitMarks(claim: Claim) {
+  const metadata = trashedMetadata(claim)
+  for (const field of ['labels', 'annotations'] as const) {
+    const isMark = (key: string, value: string) =>
+      key.includes('.toolkit.fluxcd.io/name') ||
+      gitOwnerOf({ ...claim, metadata: { name: '', [field]: { [key]: value } } })
+    metadata[field] = Object.fromEntries(Object.entries(metadata[field]).filter((entry) => !isMark(...entry)))
+  }
+  return metadata
+}
+
 /** Throws, saying what to do, when there is nothing to restore. */
 export async function findRestorable(client: Client, ref: Ref): Promise<Restorable> {
   const { name, namespace } = ref
@@ -97,7 +119,8 @@ export async function findRestorable(client: Client, ref: Ref): Promise<Restorab
   }
   if (existing) return { claim, workspace: existing }
   const spec = trashedSpec(claim)
-  if (spec) return { claim, workspace: build(Workspace, { metadata: { name, namespace }, spec }) }
+  if (spec)
+    return { claim, workspace: build(Workspace, { metadata: { name, namespace, ...withoutGitMarks(claim) }, spec }) }
   throw new Error(
     `${claim.metadata.name} holds the files of ${name}, but no record of its spec. ` +
       `Apply its manifest and restore again, or run \`leasehold up SOURCE --name ${name}\``,
@@ -108,10 +131,7 @@ export async function findRestorable(client: Client, ref: Ref): Promise<Restorab
 export async function restoreWorkspace(client: Client, found: Restorable, signal?: AbortSignal): Promise<Workspace> {
   let { claim, workspace } = found
   if (!workspace.metadata.uid) {
-    // A new date first: a pruner that has already judged the claim then fails its precondition.
-    const metadata = { ...workspace.metadata, uid: claim.metadata.labels?.[CONTROLLER_UID] }
-    const renewal = trashPatch({ ...workspace, metadata }, new Date()).metadata
-    await client.patch(PersistentVolumeClaim, claim.metadata, { metadata: { ...renewal, uid: claim.metadata.uid } })
+    if (!(await reprieve(client, claim))) throw new Error(`the claim ${claim.metadata.name} has just been emptied`)
     workspace = await client.create(Workspace, workspace)
   }
   if (client.options.dryRun) return workspace
