@@ -23,6 +23,11 @@ export class Activity {
     this.#rules = rules
   }
 
+  /** Until then, work may be going on unseen. */
+  get hasSeenEnough(): boolean {
+    return this.#recent.length > WINDOW
+  }
+
   /** What kind of use has gone on up to this sample, if any. */
   seenIn(sample: Sample): string | undefined {
     const recent = this.#recent
@@ -39,8 +44,9 @@ export class Activity {
     if (cpu > this.#rules.busyMillicores * seconds) return 'computing'
     if (sample.networkBytes - first.networkBytes > TRANSFER_BYTES_PER_SECOND * seconds) return 'a transfer'
     // A job that a crowded node or a slow disk starves uses little CPU, and is work all the same.
-    const starved = (id: string) => recent.filter((entry) => entry.sample.unfinished.has(id)).length > WINDOW / 2
-    return [...sample.unfinished].some(starved) ? 'a waiting job' : undefined
+    // It need not be one process, because a build's compilers come and go.
+    const waited = recent.filter((entry) => entry.sample.unfinished.size > 0).length
+    return sample.unfinished.size > 0 && waited > WINDOW / 2 ? 'a waiting job' : undefined
   }
 }
 

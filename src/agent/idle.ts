@@ -93,7 +93,8 @@ export async function watchForIdleness(config: AgentConfig, isSettingUp: () => b
     use = !resting && isSettingUp() ? { time: Date.now(), kind: 'setup' } : latestUse(activity, use, askGpu)
     if (showsSomeone(rules, before, use)) noteVisit()
     const news = newsOf(rules, stopAt, use, resting)
-    if (!news) continue
+    // However long it was down, the agent claims no rest that it has not watched for itself.
+    if (!news || (news.resting && !activity.hasSeenEnough)) continue
     console.error(news.why)
     return reportRest(news.report, news.resting, config.reportBytes)
   }

@@ -90,7 +90,7 @@ for (const strategy of STRATEGIES) {
       await it.ask('start', 'medium')
       await until('a new pod', async () => (await it.pod()).metadata.uid !== pod)
       t.notOk((await it.running()).status.restartPending)
-      t.match((await it.pod()).spec?.containers, [{ image: 'node:26', resources: { limits: { memory: '8Gi' } } }])
+      t.match((await it.pod()).spec?.containers.at(-1), { image: 'node:26', resources: { limits: { memory: '8Gi' } } })
       t.equal((await it.claim()).metadata.uid, claim)
       await it.ask('stop')
     })

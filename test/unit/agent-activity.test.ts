@@ -8,12 +8,13 @@ import { Activity, quietSecondsNeeded } from '../../src/agent/activity.ts'
 import { type Sample, takeSample } from '../../src/agent/sample.ts'
 import { needs, ROOT } from '../support/programs.ts'
 
+const REST = { cpuMilliseconds: new Map(), unfinished: new Set<string>(), inputBytes: new Map(), networkBytes: 0, lastInput: 0, keptAwake: false }
+
 /** The kinds of use that are seen in ten minutes of samples. */
 function usesIn(at: (seconds: number) => Partial<Sample>): string[] {
   const activity = new Activity(DEFAULT_IDLE)
-  const rest = { cpuMilliseconds: new Map(), unfinished: new Set<string>(), inputBytes: new Map(), networkBytes: 0 }
   const seen = Array.from({ length: 60 }, (_, step) =>
-    activity.seenIn({ ...rest, time: step * 10_000, lastInput: 0, keptAwake: false, ...at(step * 10) }),
+    activity.seenIn({ ...REST, time: step * 10_000, ...at(step * 10) }),
   )
   return [...new Set(seen.filter((kind) => kind !== undefined))]
 }
@@ -68,6 +69,22 @@ t.test('housekeeping is no use in the first seconds after a restart either', asy
     usesIn((s) => ({ cpuMilliseconds: counter(s >= 10 ? 1500 : 0), networkBytes: s >= 10 ? 500_000 : 0 })),
     [],
   )
+})
+
+t.test('a starved build is work, though none of its processes lasts', async (t) => {
+  t.same(
+    usesIn((s) => ({ unfinished: new Set([`compiler ${s}`]) })),
+    ['a waiting job'],
+  )
+})
+
+t.test('rest is not known before a whole window has been watched', async (t) => {
+  const activity = new Activity(DEFAULT_IDLE)
+  const known = Array.from({ length: 8 }, (_, step) => {
+    activity.seenIn({ ...REST, time: step * 10_000 })
+    return activity.hasSeenEnough
+  })
+  t.equal(known.indexOf(true), 6)
 })
 
 t.test('a scheduled stop shortens the wait', async (t) => {
