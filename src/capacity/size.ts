@@ -13,6 +13,7 @@ import {
   type Rendering,
 } from '../sdk/index.ts'
 import { admittedPod } from './admitted.ts'
+import { MOST_OBJECTS } from './cluster-limits.ts'
 import { type Amounts, fitIn, nodesFor } from './packing.ts'
 import { childBytes, parentBytes, type Strategy } from './stored-bytes.ts'
 
@@ -41,8 +42,6 @@ export interface Stored {
   assumed: boolean
 }
 
-/** Per cluster. */
-const MOST_OBJECTS = { Node: 2000, Pod: 150_000, Namespace: 10_000, Service: 10_000, Secret: 80_000, ConfigMap: 90_000 }
 /** etcd's quota is on its file, which also holds old revisions and free pages. */
 const LIVE_SHARE = 0.5
 const EVENTS_PER_START = 20

@@ -8,7 +8,14 @@ import { Activity, quietSecondsNeeded } from '../../src/agent/activity.ts'
 import { type Sample, takeSample } from '../../src/agent/sample.ts'
 import { needs, ROOT } from '../support/programs.ts'
 
-const REST = { cpuMilliseconds: new Map(), unfinished: new Set<string>(), inputBytes: new Map(), networkBytes: 0, lastInput: 0, keptAwake: false }
+const REST = {
+  cpuMilliseconds: new Map(),
+  unfinished: new Set<string>(),
+  inputBytes: new Map(),
+  networkBytes: 0,
+  lastInput: 0,
+  keptAwake: false,
+}
 
 /** The kinds of use that are seen in ten minutes of samples. */
 function usesIn(at: (seconds: number) => Partial<Sample>): string[] {
