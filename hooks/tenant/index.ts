@@ -5,6 +5,7 @@ import { onStall } from './on-stall.ts'
 import { protectionPolicies } from './policies/protection.ts'
 import { tenantEditsPolicy } from './policies/tenant-edits.ts'
 import { tierRulePolicies } from './policies/tier-rules.ts'
+import { reasons } from './reasons.ts'
 import { clusterRoleOf, memberRoles } from './roles.ts'
 import { type Tenant as TenantResource, TenantSpec, TenantStatus } from './schema.ts'
 import { SELF_SERVICE_VERBS } from './self-service.ts'
@@ -56,6 +57,7 @@ export const tenantHook = defineHook({
   ],
   policies: [...tierRulePolicies, ...protectionPolicies, tenantEditsPolicy],
   installs: memberRoles,
+  reasons,
   sync,
   onStall,
   waivesKeeping: ({ spec }) => spec.deletionPolicy === 'Delete',

@@ -14,6 +14,7 @@ import {
   subjectOf,
 } from 'leasehold/sdk'
 import { JOIN_VERB, joinPolicy, joinRole } from './join.ts'
+import { reasons } from './reasons.ts'
 import { resolveTier } from './resolve.ts'
 import { TierSpec } from './schema.ts'
 
@@ -43,6 +44,7 @@ export const tierHook = defineHook({
     { apiGroups: ['leasehold.dev'], resources: ['tiers'], verbs: [JOIN_VERB] },
   ],
   policies: [joinPolicy],
+  reasons,
   sync({ parent, observed }) {
     resolveTier(parent.spec)
     if (!parent.spec.personal) return { state: ready(), children: [] }

@@ -5,6 +5,7 @@ import packageJson from '../../package.json' with { type: 'json' }
 import { addCapacityCommands } from './capacity-commands.ts'
 import { addCompletionCommand, complete } from './completion.ts'
 import { addGatewayCommands } from './gateway-commands.ts'
+import { addGitOpsCommands } from './gitops-commands.ts'
 import { addManifestsCommand } from './manifests-command.ts'
 import { addOperationsCommands } from './operations-commands.ts'
 import { addPruneCommands } from './prune-commands.ts'
@@ -28,6 +29,7 @@ addPruneCommands(program)
 addTenantCommands(program, importCommand)
 addVirtualClusterCommands(program)
 addCapacityCommands(program)
+addGitOpsCommands(program)
 addServiceCommands(program)
 addGatewayCommands(program)
 addManifestsCommand(program)

@@ -18,6 +18,7 @@ const MOST_ERRORS = 20
 export interface RenderFlags extends HookFlags {
   output: ObjectFormat
   image?: string[]
+  readUntracked?: boolean
 }
 
 interface Input {
@@ -45,16 +46,19 @@ function claimsToBeObject({ value }: SourceDocument): boolean {
   return isRecord(value) && ('apiVersion' in value || 'kind' in value)
 }
 
-async function asWorkspace(document: SourceDocument, images: string[] | undefined): Promise<SourceDocument> {
+async function asWorkspace(
+  document: SourceDocument,
+  { image: images, readUntracked }: RenderFlags,
+): Promise<SourceDocument> {
   const { configAsWorkspace } = await import('../client/source/offline.ts')
-  return configAsWorkspace(document, { images, warn: (text) => note(document, `warning: ${text}`) })
+  return configAsWorkspace(document, { images, readUntracked, warn: (text) => note(document, `warning: ${text}`) })
 }
 
-async function readObjects({ file, named }: Input, { image }: RenderFlags): Promise<SourceDocument[]> {
+async function readObjects({ file, named }: Input, flags: RenderFlags): Promise<SourceDocument[]> {
   const documents = await readDocuments(file)
   // One that merely lies in a folder of manifests is not something that the cluster would get.
   if (documents[0] && isWorkspaceConfig(documents[0])) {
-    if (named) return [await asWorkspace(onlyDocument(documents, file), image)]
+    if (named) return [await asWorkspace(onlyDocument(documents, file), flags)]
     note(documents[0], 'skipped: a devfile or devcontainer.json is rendered only when named')
     return []
   }

@@ -57,6 +57,7 @@ export function addServiceCommands(program: Command): void {
       'an image in place of one that a devfile or devcontainer.json builds; repeatable',
       (image, earlier: string[] = []) => [...earlier, image],
     )
+    .option('--read-untracked', 'let a devfile or devcontainer.json read and print files that are not in Git')
     .addHelpText(
       'after',
       `

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, rmSync, symlinkSync, utimesSync, writeFileS
 import { join } from 'node:path'
 import t from 'tap'
 import { commit, git, PLAIN_GIT, repository } from '../support/git-repositories.ts'
-import { run } from '../support/programs.ts'
+import { leasehold, run } from '../support/programs.ts'
 import { projectFolder, resolved } from '../support/projects.ts'
 
 Object.assign(process.env, PLAIN_GIT)
@@ -101,5 +101,19 @@ t.test("no program that a folder's Git settings name is run", async (t) => {
     t.equal((await resolved(folder)).devfile.projects[0].name, 'app')
     t.notOk(existsSync(mark), what)
     t.ok(await run('git', ['-C', folder, 'status']).then(() => existsSync(mark)), 'though git status runs it')
+  }
+})
+
+t.test('render and import read such files only when asked, too', async (t) => {
+  const spec = { template: { parent: { uri: 'local.yaml' } } }
+  const imported = { apiVersion: 'workspace.devfile.io/v1alpha2', kind: 'DevWorkspace', metadata: { name: 'a' }, spec }
+  const folder = projectFolder(t, { ...SECRETS, 'devfile.yaml': child('local.yaml'), 'old.json': imported })
+  for (const command of [
+    ['render', join(folder, 'devfile.yaml')],
+    ['import', 'devworkspace', join(folder, 'old.json'), '--owner', 'dev@example.com'],
+  ]) {
+    t.match(await leasehold(command), { code: 1, stderr: /^(?!.*s3cret).*--read-untracked/s })
+    const { stdout } = await leasehold([...command, '--read-untracked'])
+    t.match(stdout, command[0] === 'render' ? /s3cret/ : /owner: dev@example.com.*s3cret/s)
   }
 })
