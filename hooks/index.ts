@@ -1,5 +1,6 @@
 import type { Hook } from 'leasehold/sdk'
 import { addonHook, clusterAddonHook } from './addon/index.ts'
+import { fleetHooks } from './fleet/index.ts'
 import { headroomHook } from './headroom/index.ts'
 import { tenantHook } from './tenant/index.ts'
 import { tierHook } from './tier/index.ts'
@@ -15,4 +16,5 @@ export const hooks: Hook[] = [
   virtualClusterHook,
   addonHook,
   clusterAddonHook,
+  ...fleetHooks,
 ]

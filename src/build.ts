@@ -16,7 +16,7 @@ const common: BuildOptions = {
 }
 await build({
   ...common,
-  entryPoints: { leasehold: 'src/cli/main.ts', sdk: 'src/sdk/index.ts' },
+  entryPoints: { leasehold: 'src/cli/main.ts', installer: 'src/installer/main.ts', sdk: 'src/sdk/index.ts' },
   chunkNames: 'chunks/[name]-[hash]',
   splitting: true,
   banner: {

@@ -4,6 +4,7 @@ import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
 import { addCapacityCommands } from './capacity-commands.ts'
 import { addCompletionCommand, complete } from './completion.ts'
+import { addFleetCommands } from './fleet-commands.ts'
 import { addGatewayCommands } from './gateway-commands.ts'
 import { addGitOpsCommands } from './gitops-commands.ts'
 import { addManifestsCommand } from './manifests-command.ts'
@@ -28,6 +29,7 @@ addWorkspaceCommands(program, importCommand)
 addPruneCommands(program)
 addTenantCommands(program, importCommand)
 addVirtualClusterCommands(program)
+addFleetCommands(program)
 addCapacityCommands(program)
 addGitOpsCommands(program)
 addServiceCommands(program)

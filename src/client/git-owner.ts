@@ -1,7 +1,10 @@
+import { FLEET_TENANT_LABEL } from '../../hooks/fleet/labels.ts'
 import type { KubeObject } from '../sdk/objects.ts'
 
 /** The tool that would undo an edit of this object's spec, as in `Flux Kustomization flux-system/tenants`. */
-export function gitOwnerOf({ metadata: { labels = {}, annotations = {} } }: KubeObject): string | undefined {
+export function gitOwnerOf({ kind, metadata: { labels = {}, annotations = {} } }: KubeObject): string | undefined {
+  const fleetTenant = labels[FLEET_TENANT_LABEL]
+  if (fleetTenant && kind === 'Tenant') return `FleetTenant ${fleetTenant} on the hub`
   for (const [tool, kind] of Object.entries({ kustomize: 'Kustomization', helm: 'HelmRelease' })) {
     const [name, namespace] = ['name', 'namespace'].map((key) => labels[`${tool}.toolkit.fluxcd.io/${key}`])
     if (name) return `Flux ${kind} ${namespace ? `${namespace}/` : ''}${name}`

@@ -11,13 +11,12 @@ import {
   RoleBinding,
 } from 'leasehold/sdk'
 import t from 'tap'
-import { hooks } from '../../hooks/index.ts'
 import { TENANT_LABEL, Tenant } from '../../hooks/tenant/index.ts'
 import { Tier } from '../../hooks/tier/index.ts'
 import { Workspace } from '../../hooks/workspace/index.ts'
 import { canI, pathOf, watch } from '../../src/client/index.ts'
 import { SCRATCH_LABEL } from '../../src/client/tenants/scratch.ts'
-import { needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
+import { usualHooks as hooks, needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
 import { CLI, until } from '../support/programs.ts'
 import { children, member, ours, restore, restricted, tenantTools } from '../support/tenant-commands.ts'
 

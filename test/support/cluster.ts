@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { findCondition, type Hook, type Kind, type KubeObject, Pod } from 'leasehold/sdk'
+import { fleetHooks } from '../../hooks/fleet/index.ts'
 import { hooks as shippedHooks } from '../../hooks/index.ts'
 import { pathOf, type Ref } from '../../src/client/index.ts'
 import { manifestObjects } from '../../src/manifests/files.ts'
@@ -16,12 +17,15 @@ export type Strategy = (typeof STRATEGIES)[number]
 /** The bundled install's account. Here it holds the generated role and nothing else. */
 export const CONTROLLER = 'system:serviceaccount:leasehold-system:leasehold'
 
+/** The shipped hooks but the fleet's, which need OCM's CRDs. */
+export const usualHooks = shippedHooks.filter((hook) => !fleetHooks.includes(hook))
+
 /** Options for `t.test`. */
 export const needsCluster = () => ({ ...needs(...CONTROL_PLANE, 'metacontroller'), timeout: 900_000 })
 
 export interface ClusterOptions extends ControlPlaneOptions {
   strategy?: Strategy
-  /** What to install. The default is the shipped hooks. */
+  /** What to install. The default is `usualHooks`. */
   hooks?: Hook[]
   /** Node's arguments for the hook server, before its port and certificate. The default is the built `leasehold serve`. */
   serve?: string[]
@@ -80,7 +84,7 @@ function restartable(start: () => ReturnType<typeof daemon>) {
 export async function startCluster(options: ClusterOptions = {}) {
   const {
     strategy = 'server-side-apply',
-    hooks = shippedHooks,
+    hooks = usualHooks,
     serve = [CLI, 'serve'],
     customize = (all) => all,
   } = options

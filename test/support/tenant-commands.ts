@@ -1,8 +1,8 @@
 import { isTerminating, Pod } from 'leasehold/sdk'
-import { hooks } from '../../hooks/index.ts'
 import { Tenant } from '../../hooks/tenant/index.ts'
 import { inParallel } from '../../src/client/tenants/collections.ts'
 import type { Cluster } from './cluster.ts'
+import { usualHooks as hooks } from './cluster.ts'
 import { leasehold, until } from './programs.ts'
 
 const apiVersion = 'leasehold.dev/v1alpha1'
