@@ -15,10 +15,10 @@ t.test('the committed manifests are current; `npm run generate` rewrites them', 
   const committed = ['base', 'crds', 'components'].flatMap((folder) =>
     (readdirSync(join(ROOT, 'manifests', folder), { recursive: true }) as string[]).map((path) => `${folder}/${path}`),
   )
-  // The pruner is no hook, so its component is not generated.
-  const generated = committed.filter((path) => path.endsWith('.yaml') && !path.startsWith('components/pruner/'))
+  const read = (path: string) => readFileSync(join(ROOT, 'manifests', path), 'utf8')
+  const generated = committed.filter((path) => path.endsWith('.yaml') && read(path).startsWith('# Generated'))
   t.same(generated.sort(), [...files.keys()].sort())
-  for (const [path, text] of files) t.ok(readFileSync(join(ROOT, 'manifests', path), 'utf8') === text, path)
+  for (const [path, text] of files) t.ok(read(path) === text, path)
 })
 
 t.test("Metacontroller's rights are narrow", async (t) => {
