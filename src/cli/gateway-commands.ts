@@ -23,6 +23,8 @@ export function addGatewayCommands(program: Command): void {
   option('--trust-dir <folder>', "holds each class's private CA, as CLASS.pem")
   option('--session-namespace <name>', 'where sessions are kept (default: leasehold-sessions)')
   option('--session-hours <hours>', 'the longest that a sign-in lasts (default: 168)').argParser(wholeNumber(1, 8760))
+  option('--hub', "be a fleet's entry point: send people on to their clusters' gateways")
+  option('--region-prefix <text>', "with --hub, how the group that names a person's region starts (default: region:)")
   option('--host <address>', 'address to listen on (default: 127.0.0.1)')
   option('--port <port>', 'port to listen on (default: 8080)').argParser(port)
   option('--health-port <port>', 'serve health and metrics on this port').argParser(port)

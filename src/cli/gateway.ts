@@ -1,6 +1,7 @@
 import { setFlagsFromString } from 'node:v8'
 import closeWithGrace from 'close-with-grace'
 import type { GatewayFlags } from '../gateway/flags.ts'
+import { openHub } from '../gateway/fleet/index.ts'
 import { startGateway } from '../gateway/gateway.ts'
 import { gitHost } from '../gateway/source/git-hosts.ts'
 import { openWorkspaces } from '../gateway/workspaces/index.ts'
@@ -17,7 +18,7 @@ export async function serveGateway(given: GatewayFlags & ClusterOptions): Promis
   const log = createLogger('info')
   const { client: account } = await connect(given)
   const program = process.argv[1] as string
-  const gateway = await startGateway({ flags, account, openSite: openWorkspaces, program, log })
+  const gateway = await startGateway({ flags, account, openSite: flags.hub ? openHub : openWorkspaces, program, log })
   gateway.metrics.watchProcess()
   closeWithGrace({ delay: GRACE_MS, logger: false }, async ({ signal, err }) => {
     if (err) log.fatal({ error: withoutMessage(err) }, 'crashed')

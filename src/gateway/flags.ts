@@ -12,6 +12,8 @@ export interface GatewayFlags {
   trustDir?: string
   sessionNamespace: string
   sessionHours: number
+  hub?: boolean
+  regionPrefix?: string
   host: string
   port: number
   healthPort?: number

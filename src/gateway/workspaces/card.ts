@@ -22,15 +22,20 @@ export interface CardFacts {
 
 const parted = (parts: Content[]) => parts.filter(Boolean).map((part, index) => html`${index > 0 && ' · '}${part}`)
 
+function nextStopOf({ at, reason }: NonNullable<WorkspaceStatus['nextStop']>, now: number): Html {
+  const when = Date.parse(at) > now && relativeTime(at, now)
+  if (reason === 'Idle') return html`Stops ${when || 'now'} unless it is used`
+  return html`Stops ${when || 'once it is quiet,'} ${STOPPED_BY[reason]}`
+}
+
 function timesOf(status: Partial<WorkspaceStatus>, { classSpec, now }: CardFacts): Content[] {
   const { phase, since, nextStop, nextStart, lastStop } = status
   const when = (time: string) => relativeTime(time, now)
-  const idle = phase === 'Running' && classSpec?.idle.seconds
-  const overdue = nextStop && Date.parse(nextStop.at) <= now
+  const idle = phase === 'Running' && nextStop?.reason !== 'Idle' && classSpec?.idle.seconds
   return [
     phase === 'Running' && since && html`Started ${when(since)}`,
     phase === 'Stopped' && lastStop && html`Stopped ${when(lastStop.at)} ${STOPPED_BY[lastStop.reason]}`,
-    nextStop && html`Stops ${overdue ? 'once it is quiet,' : when(nextStop.at)} ${STOPPED_BY[nextStop.reason]}`,
+    nextStop && nextStopOf(nextStop, now),
     idle ? `Stops after ${Math.ceil(idle / 60)} min without use` : undefined,
     nextStart && html`Starts ${when(nextStart)}`,
   ]

@@ -62,8 +62,11 @@ export function addOpenPage(app: FastifyInstance, context: Context): void {
         const advice = "Restart it. If that does not help, it has no editor, or its class lacks the gateway's key."
         throw new Refusal(409, `${metadata.name} runs, but not so that the gateway can reach it. ${advice}`)
       }
-      const start = behind(door, port).path
-      return reply.redirect(hosts.originOf(labelOf(metadata, port)) + (path || localPath(encodeURI(start))), 303)
+      const { pathname, search, hash } = new URL(behind(door, port).path, hosts.home)
+      return reply.redirect(
+        hosts.originOf(labelOf(metadata, port)) + (path || localPath(pathname + search + hash)),
+        303,
+      )
     }
     // The page asks for the start, so that a prefetch or a link's preview wakes nothing.
     const content = html`<div class="card"><ol id="steps" aria-live="polite"></ol>
