@@ -36,6 +36,8 @@ p { margin: .75rem 0 }
 .card p { margin: .35rem 0 0 }
 .empty { padding: 2.5rem 1rem; text-align: center }
 .row { display: flex; flex-wrap: wrap; align-items: center; gap: .5rem .75rem }
+form.row { align-items: end }
+form.row button { margin-bottom: .15rem; height: 2.55rem }
 .actions { display: flex; flex-wrap: wrap; gap: .5rem }
 .row .actions { margin-left: auto }
 .card > .actions, form > .actions { margin-top: 1rem }
@@ -54,7 +56,8 @@ label { display: block; margin-top: .9rem; font-weight: 550 }
 label:first-child { margin-top: 0 }
 label small { display: block; font-weight: 400 }
 input, select, textarea { display: block; width: 100%; margin: .25rem 0 .15rem; padding: .5rem .6rem; font: inherit; font-weight: 400; color: inherit; background: var(--card); border: 1px solid var(--edge); border-radius: 7px }
-input[type=checkbox] { display: inline; width: auto; margin-right: .5rem }
+input, select { height: 2.55rem }
+input[type=checkbox] { display: inline; width: auto; height: auto; margin-right: .5rem }
 .columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(12rem, 1fr)); gap: 0 1rem }
 .columns label:first-child { margin-top: .9rem }
 textarea, pre, code { font-family: ui-monospace, monospace; font-size: .88em }
@@ -76,7 +79,8 @@ dt { grid-column: 1; color: var(--soft) } dd { grid-column: 2; min-width: 0; mar
   nav a { padding-top: .4rem }
   .account span { display: none }
   .row .actions { width: 100%; margin: 0 }
-  button, .button { padding-block: .6rem }
+  button, .button { padding: .55rem .6rem }
+  .actions { gap: .4rem }
   input, select, textarea { font-size: 16px }
   dl { display: block } dt { margin-top: .5rem }
 }
