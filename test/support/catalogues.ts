@@ -1,3 +1,5 @@
+import { standIns, toObjectMaps } from 'leasehold/sdk'
+import { clusterAddonHook } from '../../hooks/addon/index.ts'
 import type { Offer, Problem, Release } from '../../hooks/addon/resolve/index.ts'
 
 /** Catalogues for the resolver's tests and benchmark. `p0` is always the wanted package. */
@@ -46,6 +48,13 @@ export const shapes: Record<string, (packages: number, versions: number) => Prob
     want,
     catalogue: web(packages, versions, (_, roll) => (roll(3) ? `>=1.${roll(5)}.0` : `<${2 + roll(3)}.${roll(5)}.0`)),
   }),
+  'a web, no two versions or ranges alike': (packages, versions) => {
+    const catalogue = web(packages, versions, (v, roll) => `>=1.0.${roll(1e6)} <${v + 5}`)
+    for (const [p, offer] of [...catalogue.values()].entries()) {
+      for (const release of offer.versions) release.version = release.version.replace(/\d+$/, String(p))
+    }
+    return { want, catalogue }
+  },
   'a web on an old Kubernetes': (packages, versions) => ({
     want,
     kubeVersion: 'v1.26.0',
@@ -96,4 +105,25 @@ export function pigeonholes(holes: number): Problem {
       : { version: `${v + 1}.0.0`, provides: [`example.com/v1/Hole${v}`] },
   )
   return { want, catalogue }
+}
+
+const ours = (kind: string, name: string, spec: object) => ({
+  apiVersion: 'leasehold.dev/v1alpha1',
+  kind,
+  metadata: { name, uid: name, generation: 1 },
+  spec,
+})
+
+/** A sync request for a ClusterAddon of one package, with the problem's catalogue as Packages. */
+export function addonRequest({ catalogue }: Problem, name: string) {
+  const chart = { repository: 'https://charts.example.com', name: 'chart', digest: `sha256:${'0'.repeat(64)}` }
+  const packages = [...catalogue].map(([each, { versions }]) =>
+    ours('Package', each, { scope: 'Cluster', versions: versions.map((release) => ({ ...release, chart })) }),
+  )
+  const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'leasehold-addons' } }
+  return {
+    parent: ours('ClusterAddon', name, { package: name, serviceAccount: 'installer' }),
+    children: {},
+    related: toObjectMaps([...standIns(clusterAddonHook), ...packages, namespace]),
+  }
 }

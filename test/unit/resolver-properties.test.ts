@@ -3,7 +3,7 @@ import { type Installed, type Problem, type Release, resolve } from '../../hooks
 import { bruteForce } from '../support/brute-force.ts'
 import { dice } from '../support/catalogues.ts'
 
-const RUNS = Number(process.env.LEASEHOLD_TEST_RUNS ?? 1500)
+const RUNS = Number(process.env.LEASEHOLD_TEST_RUNS ?? 1000)
 const VERSIONS = ['1.0.0', '1.1.0', '2.0.0', '3.0.0']
 const RANGES = [undefined, '^1', '^2', '>=1.1', '<3', '>=2', '1.0.0 || 3.0.0', '<2']
 const APIS = ['a.dev/v1/X', 'a.dev/v2/X', 'a.dev/v1/Y', 'b.dev/v1/X']

@@ -103,8 +103,10 @@ export class Clauses<Fact> {
     let next = this.#trail.length
     for (let variable: Variable<Fact> | undefined = first; variable; variable = this.#trail[next++]?.variable) {
       this.#budget.spend(variable.terms.length)
+      // What is ruled out before any decision stays so, and its clauses can never matter again.
+      if (this.level === 0) variable.terms = variable.terms.filter(({ clause }) => clause.terms.every(isPossible))
       for (const { values, clause } of variable.terms) {
-        if ((variable.left & values) !== 0n && !this.#apply(clause)) return clause
+        if ((variable.left & values) === variable.left && !this.#apply(clause)) return clause
       }
     }
     return undefined
@@ -151,6 +153,8 @@ export class Clauses<Fact> {
     else held.delete(variable)
   }
 }
+
+const isPossible = <Fact>({ variable, values }: Term<Fact>) => (variable.left & values) !== 0n
 
 /** A term, and the narrowing that made it hold. */
 interface Held<Fact> {

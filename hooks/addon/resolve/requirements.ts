@@ -1,8 +1,9 @@
+import { type Budget, COST } from './budget.ts'
 import type { Clauses, Values } from './clauses.ts'
 import type { Fact } from './explain.ts'
 import { kubeRelease } from './ranges.ts'
 import { ABSENT, type Candidate, kindOf, type Slot, type Slots } from './slots.ts'
-import type { Release, Requirement, Surroundings } from './types.ts'
+import type { Requirement, Surroundings } from './types.ts'
 
 export type Option = readonly [Slot, bigint]
 
@@ -14,9 +15,6 @@ interface Stated {
   goal?: Goal
 }
 
-const asks = (list: readonly Requirement[] | undefined, { package: name, version }: Requirement) =>
-  list?.some((other) => other.package === name && other.version === version)
-
 /** Turns what a version asks for into clauses, each stated once for all the versions that ask the same. */
 export class Requirements {
   readonly #goals = new Map<Candidate, Goal[]>()
@@ -25,9 +23,11 @@ export class Requirements {
   readonly #clauses: Clauses<Fact>
   readonly #kubeVersion: string | undefined
   readonly #serves: Surroundings['serves']
+  readonly #budget: Budget
   #order = 0
 
-  constructor(slots: Slots, clauses: Clauses<Fact>, { kubeVersion, serves }: Surroundings) {
+  constructor(slots: Slots, clauses: Clauses<Fact>, { kubeVersion, serves }: Surroundings, budget: Budget) {
+    this.#budget = budget
     this.#slots = slots
     this.#clauses = clauses
     this.#kubeVersion = kubeVersion && kubeRelease(kubeVersion)
@@ -62,12 +62,11 @@ export class Requirements {
     }
     const { kubeVersion: range } = release
     if (this.#kubeVersion && !this.#slots.ranges.covers(range, this.#kubeVersion)) {
-      const versions = this.#slots.where(slot, 1, (other) => other.kubeVersion === range) & ~excused(slot)
+      const versions = this.#slots.where(slot, (other) => other.kubeVersion === range) & ~excused(slot)
       return this.#forbid(slot, versions, { kind: 'kubernetes', subject: this.#kubeVersion, range })
     }
-    const unreadable = [release.dependencies ?? [], release.conflicts ?? []]
-      .flat()
-      .find(({ version }) => !this.#slots.ranges.range(version))
+    const isUnreadable = ({ version }: Requirement) => !this.#slots.ranges.range(version)
+    const unreadable = release.dependencies?.find(isUnreadable) ?? release.conflicts?.find(isUnreadable)
     if (!unreadable) return true
     return this.#forbid(slot, bit, { kind: 'unreadable', subject: unreadable.package, range: unreadable.version })
   }
@@ -78,22 +77,23 @@ export class Requirements {
     const known = this.#stated.get(slot) ?? new Map<string, Stated>()
     this.#stated.set(slot, known)
     const once = (key: string, state: () => Stated) => {
+      this.#budget.spend(COST.term)
       const stated = known.get(key) ?? state()
       known.set(key, stated)
       if (stated.goal && stated.versions & bit) goals.push(stated.goal)
     }
-    for (const one of dependencies) once(`on ${one.package} ${one.version}`, () => this.#depend(slot, one, release))
-    for (const api of needs) if (!this.#serves?.(api)) once(`needs ${api}`, () => this.#need(slot, api, release))
-    for (const one of conflicts) once(`not ${one.package} ${one.version}`, () => this.#conflict(slot, one, release))
-    for (const api of provides) once(`owns ${kindOf(api)}`, () => this.#own(slot, api, release))
+    for (const one of dependencies) once(`on ${one.package} ${one.version}`, () => this.#depend(slot, one))
+    for (const api of needs) if (!this.#serves?.(api)) once(`needs ${api}`, () => this.#need(slot, api))
+    for (const one of conflicts) once(`not ${one.package} ${one.version}`, () => this.#conflict(slot, one))
+    for (const api of provides) once(`owns ${kindOf(api)}`, () => this.#own(slot, api))
     return goals
   }
 
-  #depend(slot: Slot, requirement: Requirement, { dependencies = [] }: Release) {
+  #depend(slot: Slot, requirement: Requirement) {
     const { package: subject, version: range } = requirement
     const target = this.#slots.get(subject)
     const matching = this.#slots.within(target, range)
-    const asking = this.#slots.where(slot, dependencies.length, (other) => asks(other.dependencies, requirement))
+    const asking = this.#slots.listing(slot, 'dependencies', subject, range)
     const versions = matching & target.current ? asking : asking & ~excused(slot)
     const lack = matching ? undefined : lackOf(target)
     this.#forbid(slot, versions, { kind: 'dependency', subject, range, lack }, [[target, target.all ^ matching]])
@@ -104,12 +104,12 @@ export class Requirements {
     return { versions, goal }
   }
 
-  #need(slot: Slot, api: string, { needs = [] }: Release) {
+  #need(slot: Slot, api: string) {
     const providers = this.#slots
       .owners(api)
-      .map((owner): Option => [owner, this.#slots.where(owner, 4, ({ provides }) => provides?.includes(api))])
+      .map((owner): Option => [owner, this.#slots.listing(owner, 'provides', api)])
       .filter(([, bits]) => bits)
-    const asking = this.#slots.where(slot, needs.length, (other) => other.needs?.includes(api))
+    const asking = this.#slots.listing(slot, 'needs', api)
     const versions = providers.some(([owner, bits]) => bits & owner.current) ? asking : asking & ~excused(slot)
     const lack = providers.length > 0 ? undefined : 'which no package provides'
     const without = providers.map(([owner, bits]): Option => [owner, owner.all ^ bits])
@@ -122,9 +122,9 @@ export class Requirements {
     return { versions, goal }
   }
 
-  #conflict(slot: Slot, requirement: Requirement, { conflicts = [] }: Release) {
+  #conflict(slot: Slot, requirement: Requirement) {
     const { package: subject, version: range } = requirement
-    const versions = this.#slots.where(slot, conflicts.length, (other) => asks(other.conflicts, requirement))
+    const versions = this.#slots.listing(slot, 'conflicts', subject, range)
     if (subject === slot.name) return { versions }
     // Namespaces cannot see each other's add-ons.
     const elsewhere = this.#slots.dependants.get(slot.name)?.includes(slot) ? [] : this.#slots.dependants.get(subject)
@@ -136,14 +136,12 @@ export class Requirements {
     return { versions }
   }
 
-  #own(slot: Slot, api: string, { provides = [] }: Release) {
+  #own(slot: Slot, api: string) {
     const kind = kindOf(api)
-    const [group, name] = [kind.slice(0, kind.indexOf('/') + 1), kind.slice(kind.indexOf('/'))]
-    const owns = (other: Release) => other.provides?.some((one) => one.endsWith(name) && one.startsWith(group))
     const rivals = this.#slots.owners(api).filter((owner) => owner.name !== slot.name)
-    const versions = rivals.length > 0 ? this.#slots.where(slot, 4 * provides.length, owns) : 0n
+    const versions = this.#slots.owning(slot, api)
     for (const rival of rivals) {
-      const theirs = this.#slots.where(rival, 4 * provides.length, owns)
+      const theirs = this.#slots.owning(rival, api)
       const about = { kind: 'crd', subject: kind, rival: rival.name } as const
       this.#forbid(slot, versions & ~excused(slot), about, [[rival, theirs]])
       this.#forbid(slot, versions & excused(slot), about, [[rival, theirs & ~excused(rival)]])
@@ -153,10 +151,15 @@ export class Requirements {
 
   /** These versions cannot stand together with all of `others`. */
   #forbid(slot: Slot, versions: bigint, about: Omit<Fact, 'slot' | 'versions' | 'order'>, others: Option[] = []) {
-    const own = others.reduce((bits, [other, values]) => (other === slot ? bits & values : bits), versions)
-    const terms: Values<Fact>[] = [[slot, own], ...others.filter(([other]) => other !== slot)]
-    if (terms.every(([, values]) => values !== 0n)) {
-      this.#clauses.add(terms, Object.assign({ slot, versions, order: this.#order++ }, about))
+    const own: [Slot, bigint] = [slot, versions]
+    const terms: Values<Fact>[] = [own]
+    for (const other of others) {
+      if (other[0] === slot) own[1] &= other[1]
+      else terms.push(other)
+    }
+    if (terms.every((term) => term[1] !== 0n)) {
+      const { kind, subject, range, rival, lack } = about
+      this.#clauses.add(terms, { kind, slot, versions, order: this.#order++, subject, range, rival, lack })
     }
     return false
   }

@@ -1,5 +1,6 @@
 import { Budget, OverBudget } from './budget.ts'
 import { explain } from './explain.ts'
+import { isHopeless, noteHopeless } from './hopeless.ts'
 import { lackOf } from './requirements.ts'
 import { Search } from './search.ts'
 import { type Slot, Slots } from './slots.ts'
@@ -9,14 +10,17 @@ import type { Choice, Problem, Resolution } from './types.ts'
 export function resolve(problem: Problem): Resolution {
   const budget = new Budget(problem.budget)
   const wish = [problem.want.package, problem.want.version].filter(Boolean).join(' ')
+  const message = `resolving ${wish} takes more than ${budget.most} steps: narrow its range, or those in the catalogue`
+  const tooComplex: Resolution = { solved: false, reason: 'TooComplex', message, steps: budget.most }
+  if (isHopeless(problem)) return tooComplex
   try {
     const outcome = solve(problem, wish, budget)
     if (typeof outcome !== 'string') return { solved: true, ...outcome, steps: budget.spent }
     return { solved: false, reason: 'Unsatisfiable', message: outcome, steps: budget.spent }
   } catch (error) {
     if (!(error instanceof OverBudget)) throw error
-    const message = `resolving ${wish} takes more than ${budget.most} steps: narrow its range, or those in the catalogue`
-    return { solved: false, reason: 'TooComplex', message, steps: budget.most }
+    noteHopeless(problem)
+    return tooComplex
   }
 }
 

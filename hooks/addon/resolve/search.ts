@@ -29,7 +29,7 @@ export class Search {
 
   constructor(slots: Slots, surroundings: Surroundings, budget: Budget) {
     this.clauses = new Clauses(budget)
-    this.#requirements = new Requirements(slots, this.clauses, surroundings)
+    this.#requirements = new Requirements(slots, this.clauses, surroundings, budget)
     this.#budget = budget
   }
 

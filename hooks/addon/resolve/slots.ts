@@ -2,7 +2,7 @@ import type SemVer from 'semver/classes/semver.js'
 import { type Budget, COST } from './budget.ts'
 import type { Variable } from './clauses.ts'
 import type { Fact } from './explain.ts'
-import { Ranges } from './ranges.ts'
+import { Ranges, spanOf } from './ranges.ts'
 import type { Installed, Release, Surroundings } from './types.ts'
 
 /** The value of a package that is not installed. The higher bits are its versions, newest first. */
@@ -14,10 +14,17 @@ export interface Candidate {
   bit: bigint
 }
 
+type List = 'dependencies' | 'conflicts' | 'needs' | 'provides'
+type Listing = Map<string, Map<string | undefined, bigint>>
+
 /** A package as the solver sees it. */
 export interface Slot extends Variable<Fact> {
   name: string
   candidates: Candidate[]
+  /** Prereleases, and an installed version that is not semver. */
+  irregular: Candidate[]
+  lists: Partial<Record<List, Listing>>
+  kinds: Map<string, bigint> | undefined
   installed: Installed | undefined
   /** The installed version's bit, or none. */
   current: bigint
@@ -72,27 +79,67 @@ export class Slots {
   within(slot: Slot, text: string | undefined, prereleases = false): bigint {
     const range = this.ranges.range(text)
     if (!range) return 0n
-    this.#budget.spend(COST.match * slot.candidates.length * range.set.length)
+    this.#budget.spend(range.set.length * COST.match * (4 + slot.irregular.length))
     let bits = 0n
-    for (const { release, parsed, bit } of slot.candidates) {
-      const wide = !parsed || (parsed.prerelease.length > 0 && (prereleases || bit === slot.current))
-      if (wide ? this.ranges.covers(text, release.version) : range.test(parsed)) bits |= bit
+    for (const comparators of range.set) {
+      const [first, end] = spanOf(slot.candidates, comparators)
+      if (first < end) bits |= (2n << BigInt(end)) - (2n << BigInt(first))
+    }
+    for (const { release, parsed, bit } of slot.irregular) {
+      const wide = !parsed || prereleases || bit === slot.current
+      bits = (wide ? this.ranges.covers(text, release.version) : range.test(parsed)) ? bits | bit : bits & ~bit
     }
     return bits
   }
 
-  /** `size` is how many entries the test reads in a version. */
-  where(slot: Slot, size: number, test: (release: Release) => unknown): bigint {
-    this.#budget.spend(slot.candidates.length * Math.ceil(size / 4))
+  /** The versions that list this entry, with this range if it is a requirement. */
+  listing(slot: Slot, list: List, name: string, range?: string): bigint {
+    slot.lists[list] ??= this.#index(slot, list)
+    return slot.lists[list].get(name)?.get(range) ?? 0n
+  }
+
+  #index({ candidates }: Slot, list: List): Listing {
+    const listing: Listing = new Map()
+    for (const { release, bit } of candidates) {
+      const entries = release[list] ?? []
+      this.#budget.spend(COST.entry * entries.length)
+      for (const entry of entries) {
+        const name = typeof entry === 'string' ? entry : entry.package
+        const range = typeof entry === 'string' ? undefined : entry.version
+        const byRange = listing.get(name)
+        if (byRange) byRange.set(range, (byRange.get(range) ?? 0n) | bit)
+        else listing.set(name, new Map<string | undefined, bigint>().set(range, bit))
+      }
+    }
+    return listing
+  }
+
+  where(slot: Slot, test: (release: Release) => unknown): bigint {
+    this.#budget.spend(slot.candidates.length)
     let bits = 0n
     for (const { release, bit } of slot.candidates) if (test(release)) bits |= bit
     return bits
   }
 
+  /** The versions that have the CRD of this API, whichever of its versions they serve. */
+  owning(slot: Slot, api: string): bigint {
+    if (!slot.kinds) {
+      slot.kinds = new Map()
+      slot.lists.provides ??= this.#index(slot, 'provides')
+      for (const own of slot.lists.provides.keys()) {
+        slot.kinds.set(kindOf(own), (slot.kinds.get(kindOf(own)) ?? 0n) | this.listing(slot, 'provides', own))
+      }
+    }
+    this.#budget.spend(COST.match)
+    return slot.kinds.get(kindOf(api)) ?? 0n
+  }
+
   /** The packages, by name, of which some version has the CRD of this API. */
   owners(api: string): Slot[] {
     this.#owners ??= this.#indexOwners()
-    return (this.#owners.get(kindOf(api)) ?? []).map((name) => this.get(name))
+    const names = this.#owners.get(kindOf(api)) ?? []
+    this.#budget.spend(COST.match * names.length)
+    return names.map((name) => this.get(name))
   }
 
   #indexOwners(): Map<string, string[]> {
@@ -128,6 +175,9 @@ export class Slots {
     return {
       name,
       candidates,
+      irregular: candidates.filter(({ parsed }) => parsed?.prerelease.length !== 0),
+      lists: {},
+      kinds: undefined,
       installed,
       current: current?.bit ?? 0n,
       barred,
