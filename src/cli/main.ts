@@ -2,6 +2,7 @@
 import { basename } from 'node:path'
 import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
+import { addAddonCommands } from './addon-commands.ts'
 import { addCapacityCommands } from './capacity-commands.ts'
 import { addCompletionCommand, complete } from './completion.ts'
 import { addFleetCommands } from './fleet-commands.ts'
@@ -29,6 +30,7 @@ addWorkspaceCommands(program, importCommand)
 addPruneCommands(program)
 addTenantCommands(program, importCommand)
 addVirtualClusterCommands(program)
+addAddonCommands(program)
 addFleetCommands(program)
 addCapacityCommands(program)
 addGitOpsCommands(program)
