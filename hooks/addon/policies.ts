@@ -1,4 +1,5 @@
-import { type AdmissionPolicy, celIsManager, celString, type Kind, matchKind } from 'leasehold/sdk'
+import { type AdmissionPolicy, celIsManager, celString, type Kind, matchKind, Namespace } from 'leasehold/sdk'
+import { TENANT_LABEL } from '../tenant/labels.ts'
 import { Job } from './job.ts'
 import { Addon, ClusterAddon } from './kinds.ts'
 import { CLUSTER_JOB_NAMESPACE } from './names.ts'
@@ -55,9 +56,24 @@ const ownResults: AdmissionPolicy = {
   ],
 }
 
+/** Its members could run pods as the accounts. */
+const noTenant: AdmissionPolicy = {
+  name: 'leasehold-cluster-addon-namespace',
+  match: [matchKind(Namespace, ['CREATE', 'UPDATE'])],
+  namespaceSelector: IN_JOB_NAMESPACE,
+  labelled: [TENANT_LABEL],
+  validations: [
+    {
+      expression: `!(${celString(TENANT_LABEL)} in object.metadata.?labels.orValue({}))`,
+      message: celString(`namespace ${CLUSTER_JOB_NAMESPACE} cannot belong to a Tenant`),
+    },
+  ],
+}
+
 export const addonPolicies = [needed('leasehold-addon-needed', Addon)]
 export const clusterAddonPolicies = [
   needed('leasehold-cluster-addon-needed', ClusterAddon),
   namesOwnAccount,
   ownResults,
+  noTenant,
 ]

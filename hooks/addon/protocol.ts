@@ -1,4 +1,5 @@
 import { reader, type Static, Type } from 'leasehold/sdk'
+import { Release } from './package.ts'
 import type { Plan } from './plan.ts'
 
 // A Job is told its task in one variable, which nobody can change, and answers in an annotation on itself.
@@ -41,7 +42,9 @@ const Result = Type.Object({
     Type.Object({ digest: Type.String({ pattern: '^sha256:[0-9a-f]{64}$' }), summary: text(1024), seal: text(64) }),
   ),
   /** The add-on's release is what the task asked for. */
-  installed: Type.Optional(Type.Object({ version: text(63), inputs: text(64), plan: Type.Optional(text(71)) })),
+  installed: Type.Optional(
+    Type.Object({ version: Release.properties.version, inputs: text(64), plan: Type.Optional(text(71)) }),
+  ),
   /** Where the release is, or would be. */
   namespace: Type.Optional(text(63)),
   cluster: Type.Optional(Type.Object({ version: text(64), apis: Type.Array(text(400), { maxItems: 1024 }) })),

@@ -3,7 +3,7 @@ import { Job, type Site, siteKey, taskOf } from './job.ts'
 import { REPLAN_ANNOTATION } from './names.ts'
 import type { Release } from './package.ts'
 import { planName } from './plan.ts'
-import { parseResult, RESULT_ANNOTATION, type Result, type Task } from './protocol.ts'
+import { PROGRESS_ANNOTATION, parseResult, RESULT_ANNOTATION, type Result, type Task } from './protocol.ts'
 import type { AddonStatus, AnyAddon, Failure } from './schema.ts'
 
 const FIRST_RETRY_SECONDS = 15
@@ -35,7 +35,9 @@ function resultOf(job: Job): Result {
   if (step === 'prepare' && end?.type === 'Complete') return {}
   const result = parseResult(job.metadata.annotations?.[RESULT_ANNOTATION])
   if (result && answers(step, result)) return result
-  const message = `Job ${job.metadata.name} ended without a result: ${end?.message ?? end?.type}`
+  const progress = job.metadata.annotations?.[PROGRESS_ANNOTATION]?.slice(0, 900)
+  const when = progress ? `while waiting for ${progress}` : 'without a result'
+  const message = `Job ${job.metadata.name} ended ${when}: ${end?.message ?? end?.type}`
   return { failure: { reason: 'JobFailed', message } }
 }
 

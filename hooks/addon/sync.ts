@@ -14,7 +14,7 @@ import {
   type SyncResult,
   stalled,
 } from 'leasehold/sdk'
-import { TIER_LABEL } from '../tenant/labels.ts'
+import { FROZEN_LABEL, TIER_LABEL } from '../tenant/labels.ts'
 import { releaseOf, versionOf } from './catalogue.ts'
 import { type Goal, goalOf } from './goal.ts'
 import { Addon, ClusterAddon } from './kinds.ts'
@@ -64,6 +64,9 @@ function pursue(steps: Steps, { moves, uses, changed, awaited, key }: Goal): Ste
     return steps.rest(resting(WAITING, `waiting for ${describe(awaited)} ${why}`))
   }
   if (moves.length === 0) return steps.rest(ready(`${addon.spec.package} ${status.installed?.version} is installed`))
+  if (steps.site.namespace?.metadata.labels?.[FROZEN_LABEL]) {
+    return steps.rest(resting('Frozen', 'its Tenant is frozen, so nothing is planned or applied'))
+  }
   const { plan } = status
   if (!plan) return steps.run({ step: 'plan', key, moves, uses }, `planning ${status.target}`, moves.length)
   const approvers = withholding(addon, changed, plan.digest)

@@ -66,7 +66,7 @@ async function applyRelease(session: Session, part: Part, digest: string): Promi
   if (namespace) await client.create(Namespace, namespace).catch(ignoring(409))
   await applyCrds(client, writes)
   const staying = new Set(objects.map(idOf))
-  await setClaimsAside(client, release.name, good?.objects.filter((object) => !staying.has(idOf(object))) ?? [])
+  await setClaimsAside(session, release.name, good?.objects.filter((object) => !staying.has(idOf(object))) ?? [])
   const since = new Date()
   try {
     await release.install(objects, { kind: addon.kind, package: name, version, inputs, plan: digest })

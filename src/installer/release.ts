@@ -1,5 +1,8 @@
 import { gunzipSync } from 'node:zlib'
-import { sorted } from '../../hooks/addon/index.ts'
+import { Namespace } from 'leasehold/sdk'
+import { isClusterWide, sorted } from '../../hooks/addon/index.ts'
+import { TENANT_LABEL } from '../../hooks/tenant/labels.ts'
+import type { Client } from '../client/client.ts'
 import { withLock } from './lock.ts'
 import { isSecret, type Manifest } from './manifest.ts'
 import { Refusal } from './refusal.ts'
@@ -41,6 +44,16 @@ function revisionIn(secret: Manifest): Revision {
   return { number: stored.version, status: stored.info.status, origin: annotation && JSON.parse(annotation), objects }
 }
 
+/** Helm acts on what a release's Secrets say, and a tenant could write those. */
+async function checkNoTenantOwns(client: Client, name: string): Promise<void> {
+  const tenant = (await client.find(Namespace, { name }))?.metadata.labels?.[TENANT_LABEL]
+  if (tenant)
+    throw new Refusal(
+      'NotOurs',
+      `namespace ${name} belongs to Tenant ${tenant}, so no ClusterAddon may be installed in it`,
+    )
+}
+
 /** One add-on's Helm release. */
 export class Release {
   readonly name: string
@@ -58,6 +71,7 @@ export class Release {
   /** The newest revision, and the one in force. */
   async state(): Promise<{ last?: Revision; good?: Revision }> {
     const { client, addon, secrets } = this.#session
+    if (isClusterWide(addon)) await checkNoTenantOwns(client, this.namespace)
     const stored = await client.list(Secret, {
       namespace: this.namespace,
       labelSelector: `owner=helm,name=${this.name}`,
@@ -112,7 +126,7 @@ export class Release {
   async remove(): Promise<void> {
     const { last, good } = await this.state()
     if (!last) return
-    await setClaimsAside(this.#session.client, this.name, [...last.objects, ...(good?.objects ?? [])], this.namespace)
+    await setClaimsAside(this.#session, this.name, [...last.objects, ...(good?.objects ?? [])], this.namespace)
     // A chart's hooks for deletion expect a working release.
     await this.#helm('uninstall', '--wait', '--ignore-not-found', ...(good ? [] : ['--no-hooks']))
   }

@@ -46,7 +46,9 @@ function flatten(document: Manifest): Manifest[] {
   if (![document.apiVersion, document.kind, document.metadata?.name].every((field) => typeof field === 'string')) {
     throw new Refusal('ChartInvalid', `${file} renders something that lacks apiVersion, kind or metadata.name`)
   }
-  delete document.metadata.annotations?.[FILE_ANNOTATION]
+  const { annotations } = document.metadata
+  delete annotations?.[FILE_ANNOTATION]
+  if (Object.keys(annotations ?? {}).length === 0) delete document.metadata.annotations
   return [document]
 }
 

@@ -44,7 +44,7 @@ async function obstacle(session: Session, release: Release, crds: readonly Manif
     ({ object }) => !isTerminating(object) && (addon.spec.uninstall.crds === 'Delete' || charted.has(idOf(object))),
   )
   await setClaimsAside(
-    client,
+    session,
     release.name,
     going.map(({ object }) => object),
   )
@@ -93,6 +93,6 @@ export async function uninstall(session: Session, task: Task): Promise<void> {
   await session.waitingFor(`the objects of ${release.name} to go`)
   await release.locked(() => release.remove())
   const { volumes, crds: crdFate } = session.addon.spec.uninstall
-  if (volumes === 'Delete') await deleteClaims(client, release.name, namespaces)
+  if (volumes === 'Delete') await deleteClaims(session, namespaces)
   if (crdFate === 'Delete') for (const { metadata } of crds) await client.delete(Crd, metadata)
 }

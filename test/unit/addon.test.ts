@@ -191,6 +191,8 @@ t.test('what an Addon may not have stalls it, by name', async (t) => {
     /ClusterAddon/,
   )
   t.match(said({}, installed(addon('shop', 'first', { package: 'app' }), { version: '1.0.0' })), /^AlreadyInstalled/)
+  const labels = { 'leasehold.dev/tier': 'default', 'leasehold.dev/frozen': 'true' }
+  t.match(said({}, namespace('shop', undefined, { labels })), /^Frozen/)
   const broken = [
     packageOf('broken', [{ version: 'x' }]),
     addon('shop', 'broken', { version: 7 }),

@@ -415,6 +415,45 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: leasehold-cluster-addon-namespace
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiVersions:
+          - "*"
+        apiGroups:
+          - ""
+        resources:
+          - namespaces
+        operations:
+          - CREATE
+          - UPDATE
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: leasehold-addons
+  validations:
+    - expression: "!('leasehold.dev/tenant' in object.metadata.?labels.orValue({}))"
+      messageExpression: "'namespace leasehold-addons cannot belong to a Tenant'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-cluster-addon-namespace
+spec:
+  policyName: leasehold-cluster-addon-namespace
+  validationActions:
+    - Deny
+  matchResources:
+    objectSelector:
+      matchExpressions:
+        - key: leasehold.dev/tenant
+          operator: Exists
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: leasehold-cluster-addon-instance
 spec:
   failurePolicy: Fail
