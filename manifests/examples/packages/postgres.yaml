@@ -23,8 +23,6 @@ spec:
           storage: {size: 5Gi}
           enableSuperuserAccess: false
           resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 1Gi}}
-          # The operator's volumes go with the Cluster, so an uninstall leaves it for its owner to delete.
-          annotations: {helm.sh/resource-policy: keep}
       settable: [cluster.instances, cluster.storage.size, cluster.resources, cluster.postgresql.parameters]
 ---
 # An Addon has a developer's rights, so developers need these.
