@@ -11,6 +11,8 @@ export const reasons: Reasons = {
     EditorNotFound: "Its class's default editor is not one of that class's editors.",
     InvalidTimeZone: '`spec.timeZone` is not an IANA time zone.',
     SizeNotFound: 'Its class has no size of that name.',
+    WorkspaceClassInvalid: 'Its class has a mistake.',
+    WorkspaceClassNotFound: 'Its class does not exist.',
     ZoneNotAllowed: 'It names a zone that its class keeps workspaces out of.',
   },
 }

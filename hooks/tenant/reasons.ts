@@ -12,6 +12,7 @@ export const reasons: Reasons = {
     InvalidQuota: 'A quota names a resource that cannot be limited, or names one twice.',
     OverBudget: "The namespaces' slices add up to more than the budget. They stay as they were until they fit.",
     TierInvalid: 'Its Tier has a mistake. Members who were removed still lose their access.',
+    TierNotFound: 'Its Tier does not exist. Members who were removed still lose their access.',
     TooManyMembers: 'Its members, times its namespaces, are too many to bind. Put them in Groups.',
   },
 }

@@ -42,6 +42,8 @@ export const reasons: Reasons = {
     OutOfMemory: 'A container keeps using up its memory. Choose a larger size, or raise its `memoryLimit`.',
     SizeNotFound: "Its class has no size of that name, or none that meets the devfile's requirements.",
     StartTimeout: "It was not ready within its class's start timeout. The pod stays, and may yet come up.",
+    WorkspaceClassInvalid: 'Its class has a mistake.',
+    WorkspaceClassNotFound: 'Its class does not exist.',
     WouldHideFiles: 'The change would mount something else over the files on its claim, so it is not made.',
   },
 }

@@ -50,9 +50,7 @@ async function betweenFolders(comparison: Comparison, from: string, to: string):
   const { hooks, findings } = comparison
   const earlier = new Findings()
   const before = await read(hooks, from, earlier)
-  for (const fault of earlier.list().filter(({ severity }) => severity === 'error')) {
-    console.error(printable(formatFinding({ ...fault, severity: 'warning', message: `left out: ${fault.message}` })))
-  }
+  findings.addOld(earlier)
   const after = await read(hooks, to, findings)
   if (before.length + after.length + findings.count('error') === 0) {
     throw new Error(`${from}, ${to}: found no object of our kinds`)

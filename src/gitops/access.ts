@@ -1,12 +1,13 @@
 import { groupBy } from '../client/tenants/collections.ts'
 import { type Binding, ClusterRoleBinding, describe, isKind, type KubeObject, RoleBinding } from '../sdk/index.ts'
+import { carriedTenant } from './elsewhere.ts'
 import { valueAt } from './findings.ts'
 import type { Snapshot } from './model.ts'
 
 export interface AccessChange {
   subject: string
   role: string
-  /** Namespaces, `the cluster`, or the objects that are shared. */
+  /** Namespaces, `the cluster`, a FleetTenant, or an object that is shared. */
   where: string[]
 }
 
@@ -21,6 +22,14 @@ export function isBinding(object: KubeObject): object is Binding {
 }
 
 function grantsOf(object: KubeObject): Grant[] {
+  const members = carriedTenant(object)?.spec.members
+  if (members) {
+    return members.map(({ kind, role, ...metadata }) => ({
+      subject: describe({ kind, metadata }),
+      role,
+      place: describe(object),
+    }))
+  }
   const guests = valueAt(object, ['spec', 'sharedWith'])
   const [subjects, role, place] = isBinding(object)
     ? [object.subjects ?? [], object.roleRef?.name, object.metadata.namespace ?? 'the cluster']

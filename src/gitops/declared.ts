@@ -1,7 +1,7 @@
 import type { SourceDocument } from '../files/index.ts'
 import { type Entry, kindsRead, StalledDocument, sortOut } from '../files/render-documents.ts'
 import { installedKinds } from '../manifests/json-schema-kinds.ts'
-import { type Hook, type Kind, type KubeObject, Namespace, type Resource, type Stall } from '../sdk/index.ts'
+import { type Hook, isKind, type Kind, type KubeObject, Namespace, type Resource, type Stall } from '../sdk/index.ts'
 import type { Findings } from './findings.ts'
 import { schemaChecker } from './schema-faults.ts'
 
@@ -13,6 +13,11 @@ export interface Declared extends Entry {
 /** What a repository is searched for. */
 export function declarableKinds(hooks: readonly Hook[]): Kind[] {
   return [...new Set([...kindsRead(hooks), Namespace])]
+}
+
+/** The namespaces that come with the hooks. */
+export function installedNamespaces(hooks: readonly Hook[]): KubeObject[] {
+  return hooks.flatMap(({ behaviour }) => behaviour.installs ?? []).filter((object) => isKind(Namespace, object))
 }
 
 /** The objects among some documents, with their defaults. `earlier` finds the object that one of them would replace. */

@@ -5,7 +5,8 @@ import { inParallel } from '../client/tenants/collections.ts'
 import type { SourceDocument } from '../files/index.ts'
 import { CONTROLLER_UID, type Hook, isKind, type Kind, type KubeObject, PriorityClass, standIns } from '../sdk/index.ts'
 import { appliedOverLive } from './applying.ts'
-import { declarableKinds, declaredIn } from './declared.ts'
+import { declarableKinds, declaredIn, installedNamespaces } from './declared.ts'
+import { joinedMembers } from './elsewhere.ts'
 import { declaredChanges } from './fields.ts'
 import { Findings, valueAt } from './findings.ts'
 import { type Answerer, Forecast, ownAnswerer } from './forecast.ts'
@@ -59,11 +60,17 @@ export async function diffFolders(
   before: readonly SourceDocument[],
   after: readonly SourceDocument[],
 ): Promise<Outcome | undefined> {
-  const shipped = new Map(hooks.flatMap(standIns).map((object) => [keyOf(object), withDefaults(hooks, object)]))
-  const forecast = new Forecast(hooks, new Model(relatedKinds(hooks), shipped.values()), ownAnswerer(now), now)
+  const shipped = [...hooks.flatMap(standIns), ...installedNamespaces(hooks)].map((object) =>
+    withDefaults(hooks, object),
+  )
+  const forecast = new Forecast(hooks, new Model(relatedKinds(hooks), shipped), ownAnswerer(now), now)
   const { model } = forecast
-  // A change may well be the one that mends a fault. What the schema refuses never reached the cluster.
-  const earlier = declaredIn(hooks, before, new Findings()).filter(({ faults }) => faults.length === 0)
+  // What the schema refuses never reached the cluster.
+  const refused = new Findings()
+  const earlier = declaredIn(hooks, before, refused).filter(({ faults }) => faults.length === 0)
+  findings.addOld(refused)
+  const written = [...before, ...after].map(({ value }) => value as KubeObject).filter(({ metadata }) => metadata?.name)
+  for (const member of joinedMembers(written)) model.put(member)
   for (const { object } of earlier) putDeclared(model, object)
   await forecast.settle()
   forecast.doubts.clear()

@@ -28,6 +28,14 @@ export class Findings {
     this.add(severity, new StalledDocument(document, new Stall(reason, detail, path)))
   }
 
+  /** A change may well be the one that mends an error, so those of the old files only warn. */
+  addOld(old: Findings): void {
+    for (const [key, finding] of old.#all) {
+      const message = `left out of the old state: ${finding.message}`
+      if (finding.severity === 'error') this.#all.set(`old ${key}`, { ...finding, severity: 'warning', message })
+    }
+  }
+
   /** By file, then by place. */
   list(): Finding[] {
     const byFile = (a: Finding, b: Finding) => Number(a.file > b.file) - Number(a.file < b.file)

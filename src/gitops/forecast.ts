@@ -46,7 +46,7 @@ export class Forecast {
   readonly #hooks: readonly Hook[]
   readonly #answerer: Answerer
   readonly #now: Date
-  /** Each parent and its related objects, as they were when it last settled. */
+  /** Each parent with its related objects and children, as they were when it last settled. */
   readonly #settledWith = new Map<string, KubeObject[]>()
 
   constructor(hooks: readonly Hook[], model: Model, answerer: Answerer, now: Date) {
@@ -63,7 +63,7 @@ export class Forecast {
   async assumeSettled(): Promise<void> {
     for (const hook of this.#hooks) {
       for (const parent of this.model.list(hook.parent))
-        this.#settledWith.set(keyOf(parent), await this.#inputs(hook, parent))
+        this.#settledWith.set(keyOf(parent), this.#inputs(parent, await this.#relatedTo(hook, parent)))
     }
   }
 
@@ -87,17 +87,22 @@ export class Forecast {
     }
   }
 
-  async #inputs(hook: Hook, parent: KubeObject): Promise<KubeObject[]> {
-    return [parent, ...this.model.related(await this.#answerer.customize(hook, parent))]
+  async #relatedTo(hook: Hook, parent: KubeObject): Promise<KubeObject[]> {
+    return this.model.related(await this.#answerer.customize(hook, parent))
+  }
+
+  /** A child can change by itself, if it is a parent too. */
+  #inputs(parent: KubeObject, related: readonly KubeObject[]): KubeObject[] {
+    return [parent, ...related, ...this.model.childrenOf(parent)]
   }
 
   async #visit(hook: Hook, listed: KubeObject): Promise<boolean> {
     const parent = this.model.get(listed)
     if (!parent) return false
-    const inputs = await this.#inputs(hook, parent)
-    if (areSame(this.#settledWith.get(keyOf(parent)), inputs)) return false
-    const settled = await this.#converge(hook, parent, inputs.slice(1))
-    this.#settledWith.set(keyOf(parent), [settled, ...inputs.slice(1)])
+    const related = await this.#relatedTo(hook, parent)
+    if (areSame(this.#settledWith.get(keyOf(parent)), this.#inputs(parent, related))) return false
+    const settled = await this.#converge(hook, parent, related)
+    this.#settledWith.set(keyOf(parent), this.#inputs(settled, related))
     return true
   }
 

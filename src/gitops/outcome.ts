@@ -12,6 +12,7 @@ import {
   render,
 } from '../sdk/index.ts'
 import { type AccessChange, accessOnlyIn, isBinding } from './access.ts'
+import { leftOnMember, lostWith } from './elsewhere.ts'
 import { childChanges, declaredChanges, type FieldChange } from './fields.ts'
 import { valueAt } from './findings.ts'
 import type { Forecast } from './forecast.ts'
@@ -95,13 +96,22 @@ class Comparison {
   }
 
   #compare(old: KubeObject, object: KubeObject | undefined): void {
-    if (object && object.metadata.uid === old.metadata.uid) {
-      if (old !== object) this.#edited(old, object)
-      return
+    if (old === object) return
+    for (const { name, note } of leftOnMember(old, object)) {
+      this.outcome.kept.push({ kind: Namespace.kind, name, data: true, note })
     }
+    if (object && object.metadata.uid === old.metadata.uid) this.#edited(old, object)
+    else this.#deleted(old, object)
+  }
+
+  /** `object` is the namesake that takes its place. */
+  #deleted(old: KubeObject, object: KubeObject | undefined): void {
+    const loss = lostWith(old)
     // A binding's coming and going are told as access.
     if (object || !isBinding(old)) {
-      this.outcome.deleted.push(effect(old, { data: this.#holdsData(old), note: object && 'and made again' }))
+      this.outcome.deleted.push(
+        effect(old, { data: loss !== undefined || this.#holdsData(old), note: object ? 'and made again' : loss }),
+      )
     }
     if (!object) this.#orphansOf(old)
   }

@@ -23,7 +23,7 @@ import {
 } from '../sdk/index.ts'
 import { objectionsOf } from './admission.ts'
 import { Ledger } from './budgets.ts'
-import { type Declared, declarableKinds, declaredIn } from './declared.ts'
+import { type Declared, declarableKinds, declaredIn, installedNamespaces } from './declared.ts'
 import { type Findings, placeOf, valueAt } from './findings.ts'
 import { checkNamespaces } from './namespaces.ts'
 import { allStalls, salvaged } from './stalls.ts'
@@ -46,10 +46,10 @@ class Rehearsal {
     this.#findings = findings
     this.#now = now
     this.#policies = hooks.flatMap((hook) => hook.behaviour.policies ?? [])
-    this.#related = new RelatedIndex(
-      declarableKinds(hooks),
-      declared.map(({ object }) => object),
-    )
+    this.#related = new RelatedIndex(declarableKinds(hooks), [
+      ...installedNamespaces(hooks),
+      ...declared.map(({ object }) => object),
+    ])
     for (const { kind, faults } of declared) if (faults.length > 0) this.#faulty.add(kind.kind)
   }
 
@@ -136,7 +136,7 @@ export function validate(
   findings: Findings,
 ): Declared[] {
   const declared = declaredIn(hooks, documents, findings)
-  const installed = hooks.flatMap((hook) => hook.behaviour.installs ?? []).filter((object) => isKind(Namespace, object))
+  const installed = installedNamespaces(hooks)
   checkNamespaces(declared, [...SYSTEM_NAMESPACES, ...installed.map(({ metadata }) => metadata.name)], findings)
 
   const rehearsal = new Rehearsal(hooks, declared, now, findings)

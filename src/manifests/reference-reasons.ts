@@ -1,4 +1,4 @@
-import { type Hook, isCustomKind, type Reasons, type State } from 'leasehold/sdk'
+import type { Hook, Reasons, State } from 'leasehold/sdk'
 import { phasesOf } from './composite-controller.ts'
 
 /** Those that the SDK gives, whatever the hook. */
@@ -24,27 +24,6 @@ export interface Reason {
 
 const STATES = ['Ready', 'Resting', 'Reconciling', 'Stalled'] as const
 
-/** `ObjectSet` gives these for a related object that a hook requires by name, or reads. */
-function ofRelated({ parent, behaviour }: Hook): Record<string, string> {
-  const example = { apiVersion: parent.apiVersion, kind: parent.kind, metadata: { name: 'example' } }
-  const reasons = (behaviour.related ?? []).flatMap(({ kind, select }) => {
-    if (!isCustomKind(kind)) return []
-    const invalid = [
-      `${kind.kind}Invalid`,
-      `The ${kind.kind} that the message names has a mistake. Correct that object.`,
-    ]
-    const missing = [
-      `${kind.kind}NotFound`,
-      `The ${kind.kind} that it needs does not exist. Create it, or name another.`,
-    ]
-    const { definition } = parent
-    const named =
-      definition.example && select(parent.read({ ...example, spec: definition.example } as typeof example))?.names
-    return named ? [invalid, missing] : [invalid]
-  })
-  return Object.fromEntries(reasons)
-}
-
 /** Every reason that a hook's parent can have. A hook's own wording goes over the SDK's. */
 export function reasonsOf(hook: Hook): Reason[] {
   const { WaitingForPolicies } = SDK_REASONS.Reconciling
@@ -52,7 +31,7 @@ export function reasonsOf(hook: Hook): Reason[] {
     // A hook that names its own ready states does not give the plain one.
     Ready: hook.behaviour.reasons?.Ready ? {} : SDK_REASONS.Ready,
     Reconciling: phasesOf(hook).includes('finalize') ? SDK_REASONS.Reconciling : { WaitingForPolicies },
-    Stalled: { ...SDK_REASONS.Stalled, ...ofRelated(hook) },
+    Stalled: SDK_REASONS.Stalled,
   }
   return STATES.flatMap((state) =>
     Object.entries({ ...general[state], ...hook.behaviour.reasons?.[state] })

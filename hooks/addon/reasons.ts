@@ -1,0 +1,50 @@
+import type { Reasons } from 'leasehold/sdk'
+
+/** For Addon and ClusterAddon alike. Most stalls are a Job's refusal, which `status.failure` repeats. */
+export const reasons: Reasons = {
+  Resting: {
+    AwaitingApproval: 'A plan waits. The message has the digest to put in `spec.approvedPlan`.',
+    StaleApproval: '`spec.approvedPlan` is not the present plan. The message has the digest of that one.',
+    WaitingForDependency: 'Another add-on must first be installed, upgraded or removed. The message names it.',
+  },
+  Reconciling: {
+    Applying: 'A Job applies the plan.',
+    Planning: 'A Job renders the chart and works out the plan, or looks at the cluster.',
+    Preparing: "The namespace or account of the installer's Jobs is being made.",
+    Uninstalling: 'A Job removes the release.',
+  },
+  Stalled: {
+    AddonInstallerInvalid: 'The AddonInstaller has a mistake.',
+    AlreadyInstalled: 'An older add-on in the same place installs that Package.',
+    ApiNotServed: 'The chart has an object of an API that neither the cluster nor the plan provides.',
+    ApplyFailed: 'A CRD of the chart was stored, but the API server does not serve it.',
+    ChartDigestMismatch: "The chart that was downloaded does not have the Package's digest.",
+    ChartInvalid: 'The chart does not render, or renders something that cannot be installed.',
+    ChartUnavailable: 'The chart cannot be downloaded.',
+    CrdOwned: "One of the chart's CRDs belongs to somebody else.",
+    Forbidden: "The installer's account lacks a right that it needs.",
+    HelmFailed: "Helm failed. The message is Helm's own.",
+    InvalidTask: 'A Job was given a task that does not fit the add-on.',
+    JobFailed: 'A Job ran out of pods or time, and left no result.',
+    NameTaken: 'A dependency would need the name of an add-on that installs something else.',
+    NoTenant: 'Its namespace belongs to no Tenant, so no Tier offers it Packages.',
+    NotApproved: 'An add-on that the plan changes no longer approves it.',
+    NotOurs: 'An object of the chart exists already, and this add-on did not make it.',
+    ObjectRefused: 'The API server would refuse an object of the chart.',
+    PackageNotFound: 'Its Package does not exist, or cannot be read.',
+    PlanLost: "The plan's ConfigMap is gone, or was altered.",
+    RequestRefused: 'The API server refused a request of the installer.',
+    RightsExceeded: "The chart needs more than its Package declares, or than the installer's account may do.",
+    RollbackFailed: 'The version did not become ready, and going back failed too. Look at the release by hand.',
+    RolledBack:
+      'The version did not become ready, so the earlier one was put back. It is tried again only after a change.',
+    SecretNotFound: "A Secret or key that `spec.valuesFrom` or the chart's credentials name does not exist.",
+    Superseded: 'What the plan was made for has changed, so it is planned again.',
+    TooComplex: 'The search for versions that fit each other gave up. Narrow the ranges.',
+    TooLarge: 'The plan is too large to store.',
+    UnsafeCrdChange: 'A change to a CRD could harm stored objects. The message names each finding.',
+    Unsatisfiable: 'No set of versions meets every range and conflict. The message says why.',
+    ValueNotSettable: 'It sets a value that its Package does not list under `settable`.',
+    WrongAccount: "A Job runs under another account than the add-on's.",
+  },
+}
