@@ -4,7 +4,7 @@ import { Pod } from 'leasehold/sdk'
 import { tenantHook } from '../../hooks/tenant/index.ts'
 import { workspaceHook } from '../../hooks/workspace/index.ts'
 import { readDocuments } from '../../src/files/index.ts'
-import { startCluster } from '../support/cluster.ts'
+import { recording, startCluster } from '../support/cluster.ts'
 import { CLI, ROOT, until } from '../support/programs.ts'
 
 const example = async (name: string): Promise<any> =>
@@ -13,8 +13,7 @@ const example = async (name: string): Promise<any> =>
 /** Brings the two examples to Ready on a real Metacontroller, and saves its first and last calls in `folder`. */
 export async function recordRequests(folder: string, scratch: string): Promise<void> {
   const file = join(scratch, 'calls.ndjson')
-  const recorder = `${new URL('hooks-recorder.mjs', import.meta.url)}?${new URLSearchParams({ file })}`
-  const cluster = await startCluster({ serve: ['--import', recorder, CLI, 'serve'] })
+  const cluster = await startCluster({ serve: [...recording(file), CLI, 'serve'] })
   try {
     const [tenant, workspace] = [await example('tenant'), await example('workspace')]
     await cluster.apply(tenant)

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
@@ -31,7 +31,8 @@ const write = (name: string, text: string) => {
 async function requestsFolder(): Promise<string> {
   if (flags.recorded || needsCluster().skip) return FIXTURES
   const folder = flags.save ? FIXTURES : join(scratch, 'requests')
-  mkdirSync(folder, { recursive: true })
+  // Optional hooks' requests come from `npm run record-release`.
+  if (!flags.save) cpSync(FIXTURES, folder, { recursive: true })
   await recordRequests(folder, scratch)
   return folder
 }
@@ -74,7 +75,7 @@ const real = await start('real', [...shippedFlags(), ...serve], shippedEnvironme
 const caller = new Caller(real.origin)
 const cases = []
 for (const name of readdirSync(folder).sort()) {
-  const [hook, phase] = name.split(/[-.]/)
+  const [, hook, phase] = /^(.*)-(sync|finalize|customize)\b/.exec(name) as string[]
   const [file, path] = [join(folder, name), `/${hook}/${phase}`]
   const { status, text, json } = await caller.post(path, readFileSync(file, 'utf8'))
   // A stalled or waiting parent takes a shorter way through its hook, and would flatter it.

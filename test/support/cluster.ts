@@ -64,6 +64,11 @@ export async function install(plane: ControlPlane, objects: KubeObject[]): Promi
   return plane.writeKubeconfig(stdout.trim())
 }
 
+/** Node's flags for a hook server that appends each call to a file. */
+export function recording(file: string): string[] {
+  return ['--import', `${new URL('recorder.mjs', import.meta.url)}?${new URLSearchParams({ file })}`]
+}
+
 function restartable(start: () => ReturnType<typeof daemon>) {
   let current: ReturnType<typeof daemon> | undefined
   return {
@@ -95,7 +100,11 @@ export async function startCluster(options: ClusterOptions = {}) {
   const serverFlags = ['--port', port, '--health-port', healthPort, '--tls-cert', tls.cert, '--tls-key', tls.key].map(
     String,
   )
-  const server = restartable(() => daemon(process.execPath, [...serve, ...serverFlags], join(folder, 'server.log')))
+  const recordTo = process.env.LEASEHOLD_RECORD_TO
+  const preload = recordTo ? recording(join(recordTo, `${strategy}.${port}.ndjson`)) : []
+  const server = restartable(() =>
+    daemon(process.execPath, [...preload, ...serve, ...serverFlags], join(folder, 'server.log')),
+  )
   let controllerKubeconfig = ''
   const controllerFlags = [
     `--apply-strategy=${strategy}`,

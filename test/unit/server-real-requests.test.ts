@@ -15,7 +15,7 @@ for (const relative of ['test/fixtures/hook-requests', '../shared/hook-requests'
     const files = readdirSync(folder).filter((file) => file.endsWith('.json'))
     t.ok(files.length > 0)
     for (const file of files) {
-      const [name, phase] = file.split(/[-.]/)
+      const [, name, phase] = /^(.*?)-(sync|finalize|customize)\b/.exec(file) as string[]
       const hook: any = hooks.find((hook) => hook.name === name)
       const body = readFileSync(join(folder, file), 'utf8')
       const request = JSON.parse(body)
