@@ -14,6 +14,8 @@ import { openBrowser, openReadme } from './workspace-journey.ts'
 
 const skip = localClusterMissing() || workspaceImagesMissing() || needs('git', 'ssh', 'openssl').skip
 const IDLE_SECONDS = 20
+/** On a busy machine, a login can take longer than the idle time. */
+const UNTIL_LOGIN = 'keep-awake sh -c "until [ -e /projects/here ]; do sleep 1; done"'
 /** Long enough for any workspace that would be taken for idle to have been stopped. */
 const wellPast = (seconds: number) => sleep(seconds * 2000)
 
@@ -38,15 +40,20 @@ t.test('idling on a real node', { skip, timeout: 1_700_000 }, async (t) => {
   /** Sends the text every second, until the returned function is called. The session then stays open. */
   async function keepSending(name: string, flag: string, command: string, text: string) {
     const config = rig.write(`ssh-${name}`, (await rig.leasehold(['ssh', name, '--print-config'])).stdout)
-    const child = spawn(rig.enter, ['ssh', '-F', config, flag, `${name}.${rig.namespace}.leasehold`, command], {
-      stdio: ['pipe', 'ignore', 'ignore'],
-    })
+    const child = spawn(
+      rig.enter,
+      ['ssh', '-F', config, flag, `${name}.${rig.namespace}.leasehold`, `touch /projects/here; ${command}`],
+      {
+        stdio: ['pipe', 'ignore', 'ignore'],
+      },
+    )
     child.stdin.on('error', () => {})
     const timer = setInterval(() => child.stdin.write(text), 1000)
     t.teardown(() => {
       clearInterval(timer)
       child.stdin.end()
     })
+    await cluster.until('the login', () => kubectl('exec', name, '--', 'ls', '/projects/here'))
     return () => clearInterval(timer)
   }
 
@@ -57,8 +64,8 @@ t.test('idling on a real node', { skip, timeout: 1_700_000 }, async (t) => {
       building: overSsh('until [ -e ~/done ]; do sh -c "seq 5000 | md5sum"; done'),
       waiting: overSsh('keep-awake sh -c "until [ -e ~/done ]; do sleep 1; done"'),
       plain: { ...overSsh(), editor: 'none' },
-      typing: overSsh(),
-      remote: overSsh(),
+      typing: overSsh(UNTIL_LOGIN),
+      remote: overSsh(UNTIL_LOGIN),
     }
     const senders: (() => void)[] = []
     for (const [name, spec] of Object.entries(specs)) await rig.create(name, spec)
