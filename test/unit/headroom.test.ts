@@ -152,3 +152,14 @@ t.test('a stall lets the nodes go', async (t) => {
   )
   t.same((response.children[0] as any).spec, { ...child.spec, replicas: 0 })
 })
+
+t.test('an autoscaler adds nodes for placeholders, and may move them', async (t) => {
+  const [{ kind, spec }] = rendered({ replicas: 1 }).children
+  const { metadata, spec: pod } = spec.template
+  const priority: any = headroomHook.behaviour.installs?.find(
+    ({ kind, metadata }) => kind === 'PriorityClass' && metadata.name === pod.priorityClassName,
+  )
+  t.ok(priority.value >= -10 && priority.value < 0, "not below Cluster Autoscaler's cutoff, and below every workspace")
+  t.equal(kind, 'ReplicationController', 'an owner that Cluster Autoscaler knows to replace its pods')
+  t.same([metadata.annotations, pod.volumes], [undefined, undefined], 'nothing blocks its eviction')
+})
