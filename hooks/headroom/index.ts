@@ -2,6 +2,7 @@ import { defineHook, PriorityClass } from 'leasehold/sdk'
 import { WorkspaceClass } from '../workspace/index.ts'
 import { DaemonSet, ReplicationController } from './kinds.ts'
 import { installs } from './pods.ts'
+import { reasons } from './reasons.ts'
 import { type Headroom as HeadroomObject, HeadroomSpec, HeadroomStatus } from './schema.ts'
 import { onStall, sync } from './sync.ts'
 
@@ -36,6 +37,7 @@ export const headroomHook = defineHook({
     { kind: PriorityClass, select: () => ({}) },
   ],
   installs,
+  reasons,
   sync,
   onStall,
 })
