@@ -73,7 +73,9 @@ export function service(parent: VirtualCluster, instance: string): Service {
     { name: 'https', port: 443, targetPort: API_PORT, protocol: 'TCP' },
     { name: 'kubelet', port: 10250, targetPort: API_PORT, protocol: 'TCP' },
   ]
-  return build(Service, { metadata: { name: instance }, spec: { selector: selectorOf(parent, instance), ports } })
+  // There is no other pod to turn to, so a sidecar that restarts must not cut the API server off.
+  const spec = { selector: selectorOf(parent, instance), ports, publishNotReadyAddresses: true }
+  return build(Service, { metadata: { name: instance }, spec })
 }
 
 /** A key that someone kept is of no use without a way in, so this holds even where the Tier isolates nothing. */

@@ -3,6 +3,8 @@ import { API_PORT, workloadAccountOf } from './layout.ts'
 import type { VirtualClusterSpec } from './schema.ts'
 
 const ON = { enabled: true }
+/** There is only one, and a lease would delay each start and end it whenever the database is slow. */
+const controllerManager = { enabled: true, extraArgs: ['--leader-elect=false'] }
 
 function imageParts(image: string) {
   const [, registry, repository, tag] = /^([^/]+)\/(.+):(.+)$/.exec(image) ?? []
@@ -23,7 +25,7 @@ export function vclusterConfig(
     // Pods of Jobs have the label controller-uid, which admission allows only with an owner.
     experimental: { syncSettings: { setOwner: true } },
     controlPlane: {
-      distro: { k8s: { enabled: true, apiServer: ON, controllerManager: ON } },
+      distro: { k8s: { enabled: true, apiServer: ON, controllerManager } },
       backingStore: { database: { embedded: ON } },
       proxy: { bindAddress: '0.0.0.0', port: API_PORT },
       statefulSet: { highAvailability: { replicas: 1 } },

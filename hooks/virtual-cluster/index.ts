@@ -4,6 +4,7 @@ import { VirtualClusterClass } from './class.ts'
 import { Service } from './layout.ts'
 import { settledStatus } from './pods.ts'
 import { policies } from './policies.ts'
+import { reasons } from './reasons.ts'
 import { type VirtualCluster as VirtualClusterObject, VirtualClusterSpec, VirtualClusterStatus } from './schema.ts'
 import { finalize, sync } from './sync.ts'
 
@@ -60,6 +61,7 @@ export const virtualClusterHook = defineHook({
   ],
   policies,
   installs: roles,
+  reasons,
   sync,
   finalize,
 })

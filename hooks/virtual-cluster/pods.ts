@@ -74,7 +74,11 @@ function companion(inputs: PodInputs, step: string, fields: Partial<Container> =
     name: step,
     image: inputs.classSpec.leaseholdImage,
     args: ['vcluster', 'in-pod', step],
-    env: [{ name: SETTINGS_VARIABLE, value: JSON.stringify(settings) }],
+    env: [
+      { name: SETTINGS_VARIABLE, value: JSON.stringify(settings) },
+      // Its last words become the status message.
+      { name: 'NODE_NO_WARNINGS', value: '1' },
+    ],
     resources: HELPER_RESOURCES,
     ...fields,
   })

@@ -1,23 +1,19 @@
 import type { Reasons } from 'leasehold/sdk'
 
 export const reasons: Reasons = {
-  Resting: {
-    Paused: 'Its control plane and workloads are stopped, and its data is kept.',
-  },
   Reconciling: {
-    Pausing: 'Its control plane or workloads are still ending.',
-    Restarting: "Its control plane's old pod is ending, and a new one follows.",
-    Starting: "Its control plane's pod is not ready yet. The message says what holds it up.",
+    Pausing: 'Its control plane is stopping.',
+    Restarting: 'Its pod is being replaced, after an edit, an upgrade or a failure.',
+    Starting: 'The named pod is not ready yet. The message says what holds it up.',
     WaitingForChildren: 'The named child is not in place yet.',
   },
+  Resting: { Paused: 'The control plane and its workloads are stopped, as asked.' },
   Stalled: {
-    DataAmbiguous: 'More than one claim is linked to it. The message says how to choose.',
-    DataBeingDeleted: 'Its claim is being deleted, and goes when the control plane stops.',
-    DataNotFound: 'It is to take up a claim that is not linked to it. The message says how to link it.',
-    DowngradeRefused: 'Its data was written by a later Kubernetes version than `spec.version`.',
+    DataAmbiguous: 'It has several claims, and nothing says which one to use.',
+    DataBeingDeleted: 'Someone has deleted the claim with its database, which goes when the control plane stops.',
+    DataNotFound: 'The claim that it was to be restored from is not linked to it.',
+    DowngradeRefused: 'A higher version than `spec.version` has written to its data.',
     SizeNotOffered: 'Its class has no size of that name.',
-    VersionNotOffered: 'Its class lacks a Kubernetes version that it needs.',
-    VirtualClusterClassInvalid: 'Its class has a mistake.',
-    VirtualClusterClassNotFound: 'Its class does not exist.',
+    VersionNotOffered: 'Its class lacks `spec.version`, or a version on the way there.',
   },
 }

@@ -55,10 +55,8 @@ export async function prepare(host: Client, settings: CompanionSettings, folder 
   if (!existsSync(`${folder}/state.db`)) await refuseEmptyDatabase(host, settings)
   const named = (name: string) => ({ name, namespace, ownerReferences: [service] })
   const workloads = build(ServiceAccount, { metadata: named(workloadAccountOf(instance)), imagePullSecrets })
-  // In a frozen tenant every write is refused, and both are there from an earlier start.
-  const tolerated = existsSync(`${folder}/state.db`) ? ignoring(403, 422) : undefined
-  await host.apply(ServiceAccount, workloads, { force: true }).catch(tolerated)
+  await host.apply(ServiceAccount, workloads, { force: true })
   // vCluster reads its configuration from a file, but will not start without this.
-  await host.apply(Secret, build(Secret, { metadata: named(secretsOf(instance).config) })).catch(tolerated)
+  await host.apply(Secret, build(Secret, { metadata: named(secretsOf(instance).config) }))
   await awaitStoppedPods(host, settings)
 }
