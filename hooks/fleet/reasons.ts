@@ -21,7 +21,7 @@ const placed = {
   Stalled: {
     CannotMove: 'The member that `spec.cluster` names cannot take it, so it stays where it is.',
     MemberClusterInvalid: 'The MemberCluster that the message names has a mistake.',
-    MemberRefused: "Its member's API server refused the Tenant. The message is that refusal.",
+    MemberRefused: "The work agent could not apply the Tenant. The message is the member's refusal.",
     NoMemberFits: 'No member meets its constraints and has room. The message says why each was passed over.',
     TenantExists: 'Its member has a Tenant of that name of its own, which is never taken over.',
   },

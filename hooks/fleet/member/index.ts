@@ -13,6 +13,7 @@ import {
 } from 'leasehold/sdk'
 import { API_VERSION } from '../labels.ts'
 import { ManagedCluster } from '../ocm.ts'
+import { memberReasons } from '../reasons.ts'
 import { SEAT_COUNT } from '../seat.ts'
 import { type MemberCluster as MemberClusterObject, MemberClusterSpec, MemberClusterStatus } from './schema.ts'
 import { publishedCount, reportedUsage } from './usage.ts'
@@ -55,6 +56,7 @@ export const memberClusterHook = defineHook({
   // Only Kubernetes' own controllers write the status of a quota in a member's namespace.
   children: [{ kind: ResourceQuota, ownStatusPolicy: true }],
   related: [{ kind: ManagedCluster, select: ({ metadata }) => ({ names: [metadata.name] }) }],
+  reasons: memberReasons,
   sync({ parent, observed, related, now }) {
     const { name } = parent.metadata
     const limit = parent.spec.limits.tenants

@@ -2,6 +2,7 @@ import { type AdmissionPolicy, celAnnotation, celString, defineHook } from 'leas
 import { API_VERSION, EXECUTOR, FORGET_ANNOTATION } from '../labels.ts'
 import { MemberCluster } from '../member/index.ts'
 import { ManifestWork } from '../ocm.ts'
+import { placementReasons } from '../reasons.ts'
 import { Seat } from '../seat.ts'
 import {
   HOME_IS_NEVER_LOST,
@@ -69,6 +70,7 @@ export const tenantPlacementHook = defineHook({
     },
   ],
   policies: [recordsPolicy],
+  reasons: placementReasons,
   sync,
 })
 

@@ -2,6 +2,7 @@ import { build, defineHook, findCondition, isApplied, reconciling, type State } 
 import { API_VERSION } from '../labels.ts'
 import { TenantPlacement } from '../placement/index.ts'
 import { type Home, homeOf, seeks } from '../placement/schema.ts'
+import { fleetTenantReasons } from '../reasons.ts'
 import { fleetJoinPolicy } from './join.ts'
 import { type FleetTenant as FleetTenantObject, FleetTenantSpec, FleetTenantStatus } from './schema.ts'
 
@@ -52,6 +53,7 @@ export const fleetTenantHook = defineHook({
   policies: [fleetJoinPolicy],
   // The record of a tenant that was never placed has nothing to remember.
   finalize: ({ observed }) => ({ discard: observed.list(TenantPlacement).filter((record) => !homeOf(record)) }),
+  reasons: fleetTenantReasons,
   sync({ parent, observed }) {
     const { name } = parent.metadata
     const record = observed.get(TenantPlacement, name)
