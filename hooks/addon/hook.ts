@@ -5,6 +5,7 @@ import { ADDON, Addon, CLUSTER_ADDON, ClusterAddon } from './kinds.ts'
 import { jobNamespaceOf } from './names.ts'
 import { Package } from './package.ts'
 import { addonPolicies, clusterAddonPolicies } from './policies.ts'
+import { reasons } from './reasons.ts'
 import { addonInstalls, clusterAddonInstalls } from './rights.ts'
 import { type AddonSpec, AddonStatus } from './schema.ts'
 import { finalize, sync } from './sync.ts'
@@ -20,6 +21,7 @@ const behaviour = {
     // For the Tier's rules, and to see that it is being deleted.
     { kind: Namespace, select: (addon) => ({ names: [jobNamespaceOf(addon)] }), whileDeleting: true },
   ],
+  reasons,
   sync,
   finalize,
 } satisfies HookBehaviour<AddonSpec, AddonStatus>

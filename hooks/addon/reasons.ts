@@ -4,6 +4,7 @@ import type { Reasons } from 'leasehold/sdk'
 export const reasons: Reasons = {
   Resting: {
     AwaitingApproval: 'A plan waits. The message has the digest to put in `spec.approvedPlan`.',
+    Frozen: 'Its Tenant is frozen, so nothing is planned or applied.',
     StaleApproval: '`spec.approvedPlan` is not the present plan. The message has the digest of that one.',
     WaitingForDependency: 'Another add-on must first be installed, upgraded or removed. The message names it.',
   },
@@ -29,7 +30,7 @@ export const reasons: Reasons = {
     NameTaken: 'A dependency would need the name of an add-on that installs something else.',
     NoTenant: 'Its namespace belongs to no Tenant, so no Tier offers it Packages.',
     NotApproved: 'An add-on that the plan changes no longer approves it.',
-    NotOurs: 'An object of the chart exists already, and this add-on did not make it.',
+    NotOurs: "An object or release exists that this add-on did not make, or a ClusterAddon's namespace is a tenant's.",
     ObjectRefused: 'The API server would refuse an object of the chart.',
     PackageNotFound: 'Its Package does not exist, or cannot be read.',
     PlanLost: "The plan's ConfigMap is gone, or was altered.",

@@ -4,7 +4,7 @@ import { catalogueOf, outsideApis, releaseOf, versionOf } from './catalogue.ts'
 import { isClusterWide } from './names.ts'
 import { allInstalled, installedOf, isApplying, neighboursOf, precedes } from './neighbours.ts'
 import type { Package } from './package.ts'
-import { type Installed, neededBy, type Resolution, resolve } from './resolve/index.ts'
+import { type Installed, neededBy, type Problem, type Release, type Resolution, resolve } from './resolve/index.ts'
 import type { AnyAddon } from './schema.ts'
 
 export interface Situation {
@@ -35,6 +35,34 @@ function movesWithin(peer: AnyAddon, entry: Installed, addon: AnyAddon): string 
   return alternatives?.map((range) => `${range} >=${entry.release.version}`).join(' || ')
 }
 
+const TOGETHER = '(together)'
+
+/**
+ * A first version that also suits the neighbours that need it, which could not move it down afterwards. The resolver
+ * ignores what a neighbour needs of a package that is not installed, so they are resolved along with it.
+ */
+function sharedVersion(problem: Problem, peers: readonly AnyAddon[]): string | undefined {
+  const { catalogue, want, installed = [] } = problem
+  const versionsOf = (name: string) => catalogue.get(name)?.versions ?? []
+  const provided = new Set(versionsOf(want.package).flatMap(({ provides = [] }) => provides))
+  const needsIt = ({ dependencies = [], needs = [] }: Release) =>
+    dependencies.some((each) => each.package === want.package) || needs.some((api) => provided.has(api))
+  const wants = peers
+    .filter(({ spec }) => versionsOf(spec.package).some(needsIt))
+    .map((peer) => {
+      const settled = isApplying(peer) ? peer.status?.target : peer.status?.installed?.version
+      return { package: peer.spec.package, version: settled ?? peer.spec.version }
+    })
+  if (wants.length === 0) return undefined
+  const together = resolve({
+    ...problem,
+    catalogue: new Map(catalogue).set(TOGETHER, { versions: [{ version: '1.0.0', dependencies: [...wants, want] }] }),
+    want: { package: TOGETHER },
+    installed: installed.filter((entry) => !wants.some((each) => each.package === entry.package)),
+  })
+  return together.solved ? together.choices.find((choice) => choice.package === want.package)?.version : undefined
+}
+
 export function resolveAddon(situation: Situation): Resolution {
   const { addon, packages, kubeVersion } = situation
   const { peers, above, below } = neighboursOf(addon, [...situation.addons, ...situation.clusterAddons])
@@ -54,7 +82,7 @@ export function resolveAddon(situation: Situation): Resolution {
     (entry) => entry.package !== addon.spec.package,
   )
   const served = new Set(situation.apis ?? outsideApis(packages))
-  return resolve({
+  const problem: Problem = {
     catalogue: catalogueOf(packages, (offered) => barredFor(situation, offered)),
     want: { package: addon.spec.package, version: addon.spec.version },
     installed: [
@@ -64,5 +92,7 @@ export function resolveAddon(situation: Situation): Resolution {
     dependants: [...allInstalled(below), ...[...peers, ...below].filter(isApplying).flatMap(targetOf)],
     kubeVersion,
     serves: (api) => served.has(api),
-  })
+  }
+  const shared = own ? undefined : sharedVersion(problem, peers)
+  return resolve(shared ? { ...problem, want: { package: addon.spec.package, version: shared } } : problem)
 }

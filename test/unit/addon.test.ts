@@ -241,6 +241,21 @@ t.test('of two that can only move together one leads, and no plan moves a neighb
   t.match(scene(addon('shop', 'one', { version: '^1' }), ...catalogue, newer).sync().said, /^Unsatisfiable/)
 })
 
+t.test('a first version suits the neighbours that need it, unless nothing could', async (t) => {
+  const catalogue = [
+    packageOf('app', [version('1.0.0', needing('store', '^1'))]),
+    packageOf('store', [version('1.0.0'), version('2.0.0')]),
+  ]
+  const target = (neighbour) => scene(addon('shop', 'store'), ...catalogue, neighbour).sync().parent.status.target
+  t.equal(target(addon('shop', 'app')), '1.0.0', 'applied together')
+  t.equal(
+    target(installed(addon('shop', 'app'), { version: '1.0.0', ...needing('store', '^1') })),
+    '1.0.0',
+    'made by its plan',
+  )
+  t.equal(target(addon('shop', 'app', { version: '^9' })), '2.0.0')
+})
+
 t.test("a ClusterAddon keeps to what tenants' Addons need", async (t) => {
   const operator = packageOf('operator', [version('1.0.0'), version('2.0.0')], { scope: 'Cluster' })
   const user = installed(addon('shop', 'db'), { version: '1.0.0', ...needing('operator', '^1') })
