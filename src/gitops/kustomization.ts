@@ -1,5 +1,5 @@
-import { existsSync, statSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
+import { existsSync, realpathSync, statSync } from 'node:fs'
+import { dirname, join, resolve, sep } from 'node:path'
 import { FileError, type Path, type SourceDocument } from '../files/index.ts'
 import { isRecord, type KubeObject } from '../sdk/index.ts'
 import { valueAt } from './findings.ts'
@@ -26,10 +26,16 @@ export interface Tree {
   patches: SourceDocument[]
   /** Something in it lies on the network. */
   remote: boolean
+  /** It may read a file outside the working directory. A pull request must not get a CI runner's files printed. */
+  strays: boolean
   isComponent: boolean
 }
 
-const NOTHING: Tree = { documents: [], patches: [], remote: false, isComponent: false }
+const NOTHING: Tree = { documents: [], patches: [], remote: false, strays: false, isComponent: false }
+
+function isOutside(path: string): boolean {
+  return existsSync(path) && !realpathSync(path).startsWith(process.cwd() + sep)
+}
 
 function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : []
@@ -106,6 +112,11 @@ export class Kustomizations {
       patches: isComponent ? patches : [],
       remote:
         members.some((member) => member.remote) || helpers.some((path) => REMOTE.test(path)) || 'helmCharts' in fields,
+      strays:
+        members.some((member) => member.strays) ||
+        'generators' in fields ||
+        'transformers' in fields ||
+        helpers.some((path) => isOutside(resolve(dirname(kustomization.file), path))),
       isComponent,
     }
     const field = Object.keys(fields).find((key) => !PLAIN.has(key) && fields[key] !== null)
@@ -123,7 +134,9 @@ export class Kustomizations {
       return tree.documents
     }
     try {
-      const built = (await kustomizeBuild(kustomization, at)).filter(({ value }) => valueAt(value, ['metadata']))
+      const built = (await kustomizeBuild(kustomization, at, !tree.strays)).filter(({ value }) =>
+        valueAt(value, ['metadata']),
+      )
       return this.#shelf.wanted(traced(built, { ...origins, sources: tree.documents }))
     } catch (error) {
       if (!(error instanceof FileError)) throw error
@@ -142,7 +155,7 @@ export class Kustomizations {
     if (!existsSync(path)) return this.#refuse(kustomization, at, `${written} does not exist`)
     if (!statSync(path).isDirectory()) {
       this.used.add(resolve(path))
-      return { ...NOTHING, documents: this.#shelf.wanted(await this.#shelf.read(path)) }
+      return { ...NOTHING, strays: isOutside(path), documents: this.#shelf.wanted(await this.#shelf.read(path)) }
     }
     const file = kustomizationIn(path)
     if (!file) return this.#refuse(kustomization, at, `${written} has no kustomization.yaml`)

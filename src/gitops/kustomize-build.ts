@@ -10,10 +10,11 @@ const PROGRAMS: [string, string][] = [
   ['kubectl', 'kustomize'],
 ]
 
-/** What kustomize itself makes of a folder. Like Flux, it lets a kustomization read files above its folder. */
-export async function kustomizeBuild(kustomization: SourceDocument, at: Path): Promise<SourceDocument[]> {
+/** What kustomize itself makes of a folder. `mayClimb` lets it read files above that folder, as Flux does. */
+export async function kustomizeBuild(kustomization: SourceDocument, at: Path, mayClimb: boolean) {
+  const restrictor = `--load-restrictor=LoadRestrictions${mayClimb ? 'None' : 'RootOnly'}`
   for (const [program, command] of PROGRAMS) {
-    const args = [command, '--load-restrictor=LoadRestrictionsNone', resolve(dirname(kustomization.file))]
+    const args = [command, restrictor, resolve(dirname(kustomization.file))]
     try {
       const { stdout } = await promisify(execFile)(program, args, { maxBuffer: 16 * MOST_FILE_BYTES })
       // One by one, since the whole may be larger than a file may be.

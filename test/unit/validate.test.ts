@@ -236,6 +236,23 @@ t.test(
   },
 )
 
+t.test(
+  'a kustomization reads files above its folder, but none outside the working directory',
+  needs('kubectl'),
+  async (t) => {
+    const folder = repository(t, {
+      'patch.yaml': ours('Tenant', 't', { frozen: true }),
+      'checkout/overlay/kustomization.yaml': { resources: ['../t.yaml'], patches: [{ path: '../../patch.yaml' }] },
+      'checkout/t.yaml': ours('Tenant', 't'),
+    })
+    t.match(await leasehold(['validate', '.'], { cwd: folder }), { code: 0 })
+    t.match(await leasehold(['validate', '.'], { cwd: join(folder, 'checkout') }), {
+      code: 1,
+      stdout: /is not in or below/,
+    })
+  },
+)
+
 t.test('what is done without kustomize is what kustomize does', needs('kubectl'), async (t) => {
   const folder = repository(t, {
     'kustomization.yaml': {
