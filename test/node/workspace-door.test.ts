@@ -52,9 +52,11 @@ t.test("the gateway's door on a real node", { skip, timeout: 1_700_000 }, async 
     t.match(await ask(first, '/', signPass(privateKey, first, 13338)), / 401$/)
     t.match(await ask(first, '/', signPass(privateKey, { audience: 'another' }, 3000)), / 401$/)
     await t.rejects(ask({ ...first, port: 13337 }, '/healthz'), "the editor is not at the pod's address")
-    const status = '$(dirname $(grep -l leasehold-door /proc/[0-9]*/comm))/status'
-    const kibibytes = Number(await rig.ssh('app', `awk '/VmRSS/ {print $2}' ${status}`))
-    t.ok(kibibytes > 0 && kibibytes < 60 * 1024, `it holds ${kibibytes} KiB`)
+    for (const [name, pattern] of Object.entries({ door: '^leasehold-door', agent: 'agent[.]cjs' })) {
+      const status = `$(dirname $(grep -l '${pattern}' /proc/[0-9]*/cmdline))/status`
+      const kibibytes = Number(await rig.ssh('app', `awk '/VmRSS/ {print $2}' ${status}`))
+      t.ok(kibibytes > 0 && kibibytes < 60 * 1024, `the ${name} holds ${kibibytes} KiB`)
+    }
   })
 
   await t.test('typing through it counts as use, and forgotten tabs do not', needs('chromium'), async (t) => {
