@@ -23,6 +23,14 @@ async function splitRevision(run: Run, revisionAndPath: string): Promise<{ revis
   return { revision: steps.slice(0, length).join('/'), path: steps.slice(length).join('/') }
 }
 
+/** From a server of plain files. In a partial clone, Git would fetch each missing object by a fetch that misses it too. */
+async function fetchWhole(run: Run, revision: string): Promise<string> {
+  for (const key of ['promisor', 'partialclonefilter'])
+    await run('config', '--unset', `remote.origin.${key}`).catch(() => {})
+  await run('fetch', '--quiet', '--no-tags', 'origin', revision)
+  return 'FETCH_HEAD'
+}
+
 /** Fetches one commit without its files' contents, which Git then gets one by one as they are read. */
 async function fetchCommit(run: Run, revision = 'HEAD'): Promise<string | undefined> {
   checkRevision(revision)
@@ -35,7 +43,7 @@ async function fetchCommit(run: Run, revision = 'HEAD'): Promise<string | undefi
     const missing = /couldn't find remote ref|not our ref|unadvertised/.test(message)
     // A repository with no commit yet.
     if (missing && revision === 'HEAD') return undefined
-    if (message.includes('dumb http')) return fetch('--no-tags', 'origin', revision).then(() => 'FETCH_HEAD')
+    if (message.includes('dumb http')) return fetchWhole(run, revision)
     if (!missing) throw error
   }
   const unknown = new Error(`it has no branch, tag or commit "${revision}"`)
