@@ -1,6 +1,7 @@
 import { defineHook, PersistentVolumeClaim, Pod } from 'leasehold/sdk'
 import { WorkspaceClass } from './class.ts'
 import { OWNER_IS_FIXED, ownerPolicy } from './owner.ts'
+import { reasons } from './reasons.ts'
 import { WorkspaceSpec, WorkspaceStatus } from './schema.ts'
 import { inPhase, onStall, sync } from './sync.ts'
 
@@ -31,6 +32,7 @@ export const workspaceHook = defineHook({
   ],
   related: [{ kind: WorkspaceClass, select: ({ spec }) => ({ names: [spec.class] }) }],
   policies: [ownerPolicy],
+  reasons,
   sync,
   onStall,
   // The pod is left out, so it is deleted with its grace period, and the SDK waits until it has gone.

@@ -14,6 +14,7 @@ export const reasons: Reasons = {
     PostStartFailed: 'It is usable, but a `postStart` command failed. `status.problems` has its last lines.',
     SetupFailed: 'It is usable, but some other step of its set-up failed.',
     SubmoduleFailed: "It is usable, but a project's submodule could not be fetched.",
+    LfsFailed: "It is usable, but a project's Git LFS files could not be fetched.",
   },
   Resting: {
     Stopped: 'It has no pod, and its files are kept. `status.lastStop` says why.',
