@@ -78,6 +78,7 @@ t.test('what means the same is no change', async (t) => {
     [text({ enum: ['a', 'b'] }), text({ enum: ['b', 'a'] })],
     [text(rules({ rule: 'self != ""', message: 'a' })), text(rules({ rule: 'self!=\n  ""', message: 'b' }))],
   ]
+  t.strictSame(refusals(withField(text({ allOf: [{ enum: ['a'] }] })), withField(text({ enum: ['a'] }))), [])
   for (const [one, other] of alike)
     t.strictSame(crdChanges(withField(one), withField(other)), [], JSON.stringify(other))
 })
@@ -90,6 +91,11 @@ t.test('scope and versions', async (t) => {
   t.strictSame(refusals(stored('v1'), crd([v1])), ['servedVersionRemoval breaking'])
   t.strictSame(refusals(crd([v1, { ...beta, deprecated: true }]), crd([v1])), [], 'it gave notice')
   t.strictSame(refusals(crd([{ ...v1, subresources: { status: {} } }]), crd([v1])), ['other breaking'])
+  const scaled = (scale: object) => crd([{ ...v1, subresources: { status: {}, scale } }])
+  const replicas = { specReplicasPath: '.spec.a' }
+  t.strictSame(refusals(crd([v1]), scaled(replicas)), [], 'it had no status to write')
+  t.strictSame(refusals(scaled(replicas), scaled({ ...replicas, labelSelectorPath: '.status.b' })), [])
+  t.strictSame(refusals(scaled(replicas), scaled({ specReplicasPath: '.spec.b' })), ['other breaking'])
 
   const webhook = { conversion: { strategy: 'Webhook' } }
   const uneven = [version('v2', object({})), version('v1', object({ a: text() }))]

@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from 'node:util'
 import { schemaChanges } from './schema-changes.ts'
-import { type Change, type Crd, type CrdVersion, schemaOf } from './types.ts'
+import { type Change, type Crd, type CrdVersion, fieldOf, otherKeys, schemaOf } from './types.ts'
 
 export const converts = (crd: Crd) => crd.spec.conversion?.strategy === 'Webhook'
 export const versionOf = (crd: Crd, name: string) => crd.spec.versions.find((version) => version.name === name)
@@ -58,12 +57,13 @@ function featureChanges(old: CrdVersion, next: CrdVersion): Change[] {
   const lost = (old.selectableFields ?? []).filter(
     ({ jsonPath }) => !next.selectableFields?.some((field) => field.jsonPath === jsonPath),
   )
+  const hasStatus = Boolean(fieldOf(schemaOf(old), 'status') ?? otherKeys(schemaOf(old)))
+  const rescaled = Object.entries(from?.scale ?? {}).some(([name, path]) => to?.scale?.[name] !== path)
   return [
+    from?.status && !to?.status && 'loses the status subresource',
     // With the subresource, a plain update no longer writes the status.
-    Boolean(from?.status) !== Boolean(to?.status) && `${to?.status ? 'gains' : 'loses'} the status subresource`,
-    from?.scale &&
-      !isDeepStrictEqual(from.scale, to?.scale) &&
-      `${to?.scale ? 'changes' : 'loses'} the scale subresource`,
+    !from?.status && to?.status && hasStatus && 'gains the status subresource',
+    rescaled && `${to?.scale ? 'changes' : 'loses'} the scale subresource`,
     ...lost.map(({ jsonPath }) => `can no longer be selected by ${jsonPath}`),
   ].flatMap((what) => (what ? { check: 'other', severity: 'breaking', what } : []))
 }

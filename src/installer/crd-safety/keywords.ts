@@ -55,7 +55,10 @@ const required: Check = (old, next) =>
     )
 
 const enumeration: Check = (old, next) => {
-  const [from, to] = [old, next].map((schema) => stated(schema, 'enum') as unknown[] | undefined)
+  const own = (schema: Schema) => stated(schema, 'enum') as unknown[] | undefined
+  const to = own(next)
+  // controller-gen puts an enum that is marked twice under allOf.
+  const from = own(old) ?? (old.allOf as Schema[] | undefined)?.map(own).find(Boolean)
   if (!from || !to) return compared('enum', dropped)(old, next)
   const only = (these: unknown[], those: unknown[]) =>
     these.filter((value) => !those.some((other) => isDeepStrictEqual(value, other)))

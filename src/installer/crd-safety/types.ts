@@ -28,7 +28,7 @@ export interface CrdVersion {
   storage?: boolean
   deprecated?: boolean
   schema?: { openAPIV3Schema?: Schema }
-  subresources?: { status?: object; scale?: object }
+  subresources?: { status?: object; scale?: Record<string, string> }
   selectableFields?: { jsonPath: string }[]
 }
 
