@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { typeOf } from 'leasehold/sdk'
 import { generate } from 'selfsigned'
 import { FleetTenant, fleetHooks, ManagedCluster, MemberCluster } from '../../hooks/fleet/index.ts'
+import { hooks as shippedHooks } from '../../hooks/index.ts'
 import { tenantHook } from '../../hooks/tenant/index.ts'
 import { tierHook } from '../../hooks/tier/index.ts'
 import { pathOf } from '../../src/client/index.ts'
@@ -35,8 +36,12 @@ function ocm(path: string): any[] {
   return objectsOf(text)
 }
 
+/** Without conversion, which needs OCM's webhooks. */
 const hubCrds = (...names: string[]) =>
-  names.flatMap((name) => ocm(`manifests/cluster-manager/hub/crds/${name}.crd.yaml`))
+  names
+    .flatMap((name) => ocm(`manifests/cluster-manager/hub/crds/${name}.crd.yaml`))
+    .map((crd) => ({ ...crd, spec: { ...crd.spec, conversion: undefined } }))
+
 const namespace = (name: string) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })
 
 export const fleetTenant = (name: string, spec: object = {}) => ({ ...typeOf(FleetTenant), metadata: { name }, spec })
@@ -59,7 +64,8 @@ export function startHub(options: ClusterOptions = {}) {
     '0000_00_work.open-cluster-management.io_manifestworks',
   )
   const confinement = shipped('components/fleet/confinement.yaml')
-  return startCluster({ hooks: fleetHooks, customize: (all) => [...crds, ...confinement, ...all], ...options })
+  const hooks = [...shippedHooks.filter(({ behaviour }) => !behaviour.optional), ...fleetHooks]
+  return startCluster({ hooks, customize: (all) => [...crds, ...confinement, ...all], ...options })
 }
 
 /** Writes what OCM's registration programs would. */
