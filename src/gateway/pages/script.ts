@@ -33,13 +33,15 @@ async function keepFresh(list) {
 
 async function follow(form) {
   const steps = document.getElementById('steps')
-  const show = (text) => {
+  const show = (said) => {
+    const text = said.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase())
     if (!all('li', steps).some((step) => step.textContent === text)) steps.append(Object.assign(document.createElement('li'), { textContent: text }))
   }
   const fail = (text) => {
     Object.assign(document.getElementById('trouble'), { textContent: text, hidden: false })
     steps.classList.remove('going')
     form.hidden = false
+    document.getElementById('promise').hidden = true
   }
   form.hidden = true
   steps.classList.add('going')

@@ -5,7 +5,7 @@ import { ignoring } from '../../client/errors.ts'
 import { gitOwnerOf } from '../../client/git-owner.ts'
 import { deleteWorkspace, request } from '../../client/workspaces/lifecycle.ts'
 import { findRestorable, isTrash, restoreWorkspace, workspaceOfClaim } from '../../client/workspaces/trash.ts'
-import { PersistentVolumeClaim } from '../../sdk/index.ts'
+import { isRecord, PersistentVolumeClaim } from '../../sdk/index.ts'
 import { Refusal } from '../../server/refusal.ts'
 import { action, fieldsIn, hidden, relativeTime } from '../pages/forms.ts'
 import { type Content, html } from '../pages/html.ts'
@@ -30,7 +30,12 @@ async function meant(asked: FastifyRequest) {
 
 function trashCard(claim: PersistentVolumeClaim, { identity }: Visitor, now: number): Content {
   const [ref, spec, at] = [workspaceOfClaim(claim), trashedSpec(claim), trashedAt(claim)]
-  if (!ref || !at || !isTrash(claim) || spec?.owner !== identity.username) return undefined
+  if (!ref || !at || !spec || !isTrash(claim)) return undefined
+  // Only its owner may create it again. The record is an annotation, which any member can write.
+  const isOurs = spec.owner
+    ? spec.owner === identity.username
+    : Array.isArray(spec.sharedWith) && spec.sharedWith.every(isRecord) && opensFor({ spec }, identity)
+  if (!isOurs) return undefined
   const about = [repositoryIn(spec.devfile), ref.namespace, claim.spec?.resources?.requests?.storage]
   return html`<li class="card"><div class="row"><h3>${ref.name}</h3><div class="actions">${action(pathTo(ref, 'restore'), 'Restore', ref.name)}</div></div>
     <p class="soft">${about.filter(Boolean).join(' · ')}<br>Deleted ${relativeTime(at.toISOString(), now)}</p></li>`

@@ -73,7 +73,7 @@ export function addOpenPage(app: FastifyInstance, context: Context): void {
       <p id="trouble" class="note bad" role="alert" hidden></p>
       <form method="post" action="${pathTo(metadata, 'start')}" data-wake="${pathTo(metadata, 'wake')}" data-progress="${pathTo(metadata, 'progress')}">
         <div class="actions"><button>Start</button></div></form></div>
-      <p class="soft">It opens here as soon as it is ready. <a href="/">Back to your workspaces</a></p>`
+      <p class="soft"><span id="promise">It opens here as soon as it is ready.</span> <a href="/">Back to your workspaces</a></p>`
     return page(reply, `Starting ${metadata.name}`, content)
   })
 
