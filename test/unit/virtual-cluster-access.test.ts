@@ -32,6 +32,7 @@ t.test('the tunnel asks the host anew for each connection, and ends when it has 
     3000,
   )
   await until('the tunnel', () => isListening(port))
+  const silent = connect(port, LOOPBACK)
   const echo = () =>
     new Promise<string>((resolve) => {
       const socket = connect(port, LOOPBACK)
@@ -46,5 +47,6 @@ t.test('the tunnel asks the host anew for each connection, and ends when it has 
   isMember = false
   t.equal(await echo(), '')
   t.same(asked, Array(2).fill('/api/v1/namespaces/team/pods/vc/portforward?ports=8443'))
+  silent.destroy()
   await t.resolves(ended)
 })
