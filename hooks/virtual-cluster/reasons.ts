@@ -15,5 +15,7 @@ export const reasons: Reasons = {
     DowngradeRefused: 'A higher version than `spec.version` has written to its data.',
     SizeNotOffered: 'Its class has no size of that name.',
     VersionNotOffered: 'Its class lacks `spec.version`, or a version on the way there.',
+    VirtualClusterClassInvalid: 'Its class has a mistake.',
+    VirtualClusterClassNotFound: 'Its class does not exist.',
   },
 }
