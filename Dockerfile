@@ -35,6 +35,21 @@ USER 1000:1000
 ENTRYPOINT ["node", "/app/dist/leasehold.js"]
 CMD ["gateway"]
 
+# Go checks the module against its public checksum database.
+FROM docker.io/library/golang:1.26 AS helm
+ARG HELM_VERSION=v4.2.0
+RUN CGO_ENABLED=0 go install -trimpath -ldflags "-s -w -X helm.sh/helm/v4/internal/version.version=$HELM_VERSION" \
+  helm.sh/helm/v4/cmd/helm@$HELM_VERSION
+
+# Runs in add-ons' Jobs: docker build --target installer
+FROM gcr.io/distroless/nodejs24-debian13:nonroot AS installer
+COPY --from=helm /go/bin/helm /usr/local/bin/helm
+COPY --from=build /src/package.json /app/
+COPY --from=build /src/dist /app/dist
+ENV NODE_ENV=production PATH=/usr/local/bin:/usr/bin:/bin
+USER 65532:65532
+ENTRYPOINT ["/nodejs/bin/node", "/app/dist/installer.js"]
+
 # The bundle needs no node_modules, and this image has no shell or package manager.
 FROM gcr.io/distroless/nodejs24-debian13:nonroot AS server
 COPY --from=build /src/package.json /app/
