@@ -27,7 +27,7 @@ export async function uninstallCommand(options: ChangeOptions & { all?: string }
   const { programs, controllers, machinery, namespaces, guards, gitOwner } = plan
   const { all } = options
   section('To remove:', summary([...objectsOf(programs), ...controllers, ...objectsOf(machinery, all ? guards : [])]))
-  section('To remove, unless they hold Secrets or claims:', summary(objectsOf(namespaces)))
+  section('To remove, unless they hold Secrets, claims or accounts of yours:', summary(objectsOf(namespaces)))
   section('To keep:', [
     'every namespace of a tenant, with its guards, workloads and claims',
     ...(all

@@ -215,7 +215,7 @@ for (const strategy of STRATEGIES) {
     const saved = join(cluster.folder, 'saved.yaml')
     t.match(await run('uninstall', '--yes', '--all', saved), {
       code: 0,
-      stdout: /Removed the CRDs, roles and policies/,
+      stderr: /^$/,
     })
     t.ok(existsSync(saved))
     const kinds =

@@ -19,7 +19,7 @@ export interface UninstallPlan {
   parentKinds: Kind[]
   /** Accounts and their rights, and last the policies that confine them. */
   machinery: Installed[]
-  /** Removed unless they hold a Secret or a claim. */
+  /** Removed unless they hold a Secret, a claim or someone's account. */
   namespaces: Installed[]
   /** What lets members work on, guarded: CRDs, defaults, member roles and admission policies. */
   guards: Installed[]
@@ -57,8 +57,11 @@ async function parentKindsOf(client: Client, hooks: readonly Hook[], controllers
 }
 
 export async function holdsData(client: Client, namespace: string): Promise<boolean> {
-  const counts = ['secrets', 'persistentvolumeclaims'].map((plural) => countOf(client, plural, namespace))
-  return (await Promise.all(counts)).some((count) => count > 0)
+  const inAnEmptyOne = { secrets: 0, persistentvolumeclaims: 0, serviceaccounts: 1 }
+  const extra = Object.entries(inAnEmptyOne).map(
+    async ([plural, count]) => (await countOf(client, plural, namespace)) > count,
+  )
+  return (await Promise.all(extra)).includes(true)
 }
 
 export async function planUninstall(client: Client, hooks: readonly Hook[]): Promise<UninstallPlan> {

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { CompositeController } from '../../manifests/composite-controller.ts'
 import { CustomResourceDefinition, kindsOf } from '../../manifests/crd.ts'
-import { describe, type Hook, isKind, type Kind, type KubeObject, listSome, Stall } from '../../sdk/index.ts'
+import { describe, type Hook, isKind, type Kind, type KubeObject, listSome, PriorityClass } from '../../sdk/index.ts'
+import { controllerOf, KEEPER_NAME, keeperOf, keeperReference } from '../../sdk/keeping.ts'
 import type { Client } from '../client.ts'
 import { ignoring } from '../errors.ts'
 import { inParallel } from '../tenants/collections.ts'
@@ -30,11 +31,7 @@ async function untilNone({ deadline }: Uninstalling, remaining: () => Promise<Ku
   }
 }
 
-async function remove(
-  work: Uninstalling,
-  items: Installed[],
-  propagationPolicy: 'Background' | 'Foreground' | 'Orphan',
-) {
+async function remove(work: Uninstalling, items: Installed[], propagationPolicy: 'Background' | 'Foreground') {
   const { client } = work
   await inParallel(items, ({ kind, object }) => client.delete(kind, object.metadata, { propagationPolicy }))
   const stillThere = ({ kind, object }: Installed) => client.get(kind, object.metadata).catch(ignoring(404))
@@ -83,7 +80,7 @@ export async function uninstall(work: Uninstalling): Promise<void> {
   const empty: Installed[] = []
   for (const item of plan.namespaces) {
     if (await holdsData(client, item.object.metadata.name))
-      report(`Kept ${describe(item.object)}: it holds Secrets or claims.`)
+      report(`Kept ${describe(item.object)}: it holds Secrets, claims or accounts of yours.`)
     else empty.push(item)
   }
   await remove(work, empty, 'Background')
@@ -102,26 +99,22 @@ export async function ourObjects(client: Client, hooks: readonly Hook[]): Promis
   })
 }
 
-/** Its data has no keeper, and would go with it. A spec that cannot be read is treated the same way. */
-function wouldLoseData({ parent, behaviour }: Hook, object: KubeObject): boolean {
-  try {
-    return behaviour.waivesKeeping?.(parent.read(object)) ?? false
-  } catch (error) {
-    if (error instanceof Stall) return true
-    throw error
-  }
+/** Under `deletionPolicy: Delete` data has no keeper, and would go with the CRD. */
+async function keepEverything(client: Client, hook: Hook): Promise<void> {
+  const keeper = keeperReference((await client.get(PriorityClass, { name: KEEPER_NAME })).metadata.uid as string)
+  const kinds = hook.behaviour.children.filter(({ keep }) => keep).map(({ kind }) => kind)
+  const owned = (await everyObject(client, kinds, hook.label)).filter(
+    ({ object }) => controllerOf(object) && !keeperOf(object),
+  )
+  const patch = [{ op: 'add', path: '/metadata/ownerReferences/-', value: keeper }]
+  await inParallel(owned, ({ kind, object }) => client.patch(kind, object.metadata, patch).catch(ignoring(404)))
 }
 
 /** After `uninstall`: ends members' access, and only then removes what guarded it. Namespaces and claims stay. */
 export async function removeGuards(work: Uninstalling): Promise<void> {
   const { client, hooks, plan, report } = work
   for (const hook of hooks) {
-    const parents = await everyObject(client, [hook.parent])
-    await remove(
-      work,
-      parents.filter(({ object }) => wouldLoseData(hook, object)),
-      'Orphan',
-    )
+    await keepEverything(client, hook)
     const granting = hook.behaviour.children.filter(({ grants }) => grants).map(({ kind }) => kind)
     await remove(work, await everyObject(client, granting, hook.label), 'Background')
   }
