@@ -33,3 +33,4 @@ spec:
     - {<<: *parent, groupVersionKind: {group: leasehold.dev, version: v1alpha1, kind: VirtualCluster}}
     - {<<: *parent, groupVersionKind: {group: leasehold.dev, version: v1alpha1, kind: MemberCluster}}
     - {<<: *parent, groupVersionKind: {group: leasehold.dev, version: v1alpha1, kind: FleetTenant}}
+    - {<<: *parent, groupVersionKind: {group: leasehold.dev, version: v1alpha1, kind: TenantPlacement}}

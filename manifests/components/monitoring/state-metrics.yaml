@@ -11,7 +11,7 @@ metadata:
 rules:
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
   - apiGroups: [leasehold.dev]
-    resources: [tenants, tiers, workspaces, headrooms, addons, clusteraddons, virtualclusters, memberclusters, fleettenants]
+    resources: [tenants, tiers, workspaces, headrooms, addons, clusteraddons, virtualclusters, memberclusters, fleettenants, tenantplacements]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
