@@ -32,7 +32,14 @@ for (const strategy of STRATEGIES) {
   t.test(`it runs on a real Metacontroller under ${strategy}`, needsCluster(), async (t) => {
     const cluster = await startCluster({ strategy, serve: [CLI, 'serve', '--hook', join(folder, 'website.mjs')] })
     t.teardown(cluster.stop)
-    t.match(await shell(runIt, `--url ${cluster.url}`, { KUBECONFIG: cluster.kubeconfig }), { code: 0 })
+    // A person is slower than a new CRD or controller. A script has to try again.
+    for (const line of runIt.trim().split('\n')) {
+      const succeeds = async () => {
+        const { code, stderr } = await shell(line, `--url ${cluster.url}`, { KUBECONFIG: cluster.kubeconfig })
+        return code === 0 || Promise.reject(new Error(stderr))
+      }
+      await t.resolves(until(line, succeeds), line)
+    }
     await cluster.reaches(Website, ref, 'Starting')
     const ready = async () => {
       const { items } = await cluster.client.request<any>({ path: '/api/v1/namespaces/default/pods' })
