@@ -1,9 +1,11 @@
 import type { OwnerReference } from 'kubernetes-types/meta/v1.js'
 import { CompositeController, compositeController } from '../manifests/composite-controller.ts'
 import { CustomResourceDefinition, crdName, kindsOf } from '../manifests/crd.ts'
-import { controllerName, type Instance } from '../manifests/instance.ts'
-import { ClusterRole, describe, type Hook, type Kind, type KubeObject } from '../sdk/index.ts'
+import type { Instance } from '../manifests/instance.ts'
+import { ClusterRole, describe, findCondition, type Hook, type Kind, type KubeObject } from '../sdk/index.ts'
 import type { Client } from './client.ts'
+import { ignoring } from './errors.ts'
+import { byName } from './tenants/collections.ts'
 
 // kubectl cannot apply a kind and its objects in one step, so the install's own pod adds those objects.
 
@@ -31,23 +33,32 @@ function isUntouched({ metadata }: KubeObject): boolean {
   return writers.length > 0 && writers.every(({ manager }) => manager === FIELD_MANAGER)
 }
 
+/** An uninstall removes the controllers, but not the parents that they served. */
+async function hasBeenInUse(client: Client, kind: Kind, hooks: readonly Hook[]): Promise<boolean> {
+  const users = hooks.filter(({ behaviour }) => behaviour.related?.some((rule) => rule.kind.kind === kind.kind))
+  const parents = await Promise.all(users.map(({ parent }) => client.list(parent).catch(ignoring(403, 404))))
+  return parents.flat().some((parent) => findCondition(parent?.status, 'Ready'))
+}
+
 /** A deleted default stays deleted: ours may allow more than the one that it would silently replace. */
-async function applyDefaults(client: Client, kinds: Kind[], isFirstTime: boolean): Promise<KubeObject[]> {
+async function applyDefaults(client: Client, hook: Hook, hooks: readonly Hook[], isRegistered: boolean) {
   const applied: KubeObject[] = []
-  for (const kind of kinds) {
-    for (const object of kind.shipped ?? []) {
+  for (const kind of kindsOf(hook, hooks)) {
+    for (const object of kind.shipped) {
       const stored = await client.find(kind, object.metadata)
-      if (stored ? isUntouched(stored) : isFirstTime) {
-        applied.push(await client.apply(kind, object, { fieldManager: FIELD_MANAGER }))
-      }
+      const isOurs = stored ? isUntouched(stored) : !isRegistered && !(await hasBeenInUse(client, kind, hooks))
+      if (isOurs) applied.push(await client.apply(kind, object, { fieldManager: FIELD_MANAGER }))
     }
   }
   return applied
 }
 
-async function registerHook(client: Client, hook: Hook, { hooks, enabled, url, instance }: Registration) {
-  const stable = await client.find(CompositeController, { name: controllerName(hook, 'stable') })
-  if (!stable && !enabled.includes(hook)) return []
+async function applyController(
+  client: Client,
+  hook: Hook,
+  stable: CompositeController | undefined,
+  { url, instance }: Registration,
+) {
   const controller = compositeController(hook, url, instance)
   // A shared Metacontroller shows the canary the same credentials.
   controller.spec.endpointConfigs = controller.spec.endpointConfigs.map((config) => ({
@@ -60,17 +71,20 @@ async function registerHook(client: Client, hook: Hook, { hooks, enabled, url, i
       ? ownerIn(client, CustomResourceDefinition, crdName(hook.parent))
       : ownerIn(client, ClusterRole, CANARY_ROLE)),
   ]
-  // Defaults go first, since the controller is the record that they were made.
-  const defaults = isStable ? await applyDefaults(client, kindsOf(hook, hooks), !stable) : []
-  return [
-    ...defaults,
-    await client.apply(CompositeController, controller, { force: true, fieldManager: FIELD_MANAGER }),
-  ]
+  return client.apply(CompositeController, controller, { force: true, fieldManager: FIELD_MANAGER })
 }
 
 /** Applies this version's CompositeControllers and untouched defaults, and names them. It is safe to repeat. */
 export async function register(client: Client, registration: Registration): Promise<string[]> {
+  const { hooks, enabled, instance } = registration
+  const stable = byName(await client.list(CompositeController))
+  const wanted = hooks.filter((hook) => stable.has(hook.installName) || enabled.includes(hook))
   const applied: KubeObject[] = []
-  for (const hook of registration.hooks) applied.push(...(await registerHook(client, hook, registration)))
+  // All defaults go first: once a controller runs, its parents no longer look new.
+  for (const hook of instance === 'stable' ? wanted : []) {
+    applied.push(...(await applyDefaults(client, hook, hooks, stable.has(hook.installName))))
+  }
+  for (const hook of wanted)
+    applied.push(await applyController(client, hook, stable.get(hook.installName), registration))
   return applied.map(describe)
 }

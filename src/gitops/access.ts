@@ -1,5 +1,14 @@
+import { FROZEN_LABEL } from '../../hooks/tenant/labels.ts'
 import { groupBy } from '../client/tenants/collections.ts'
-import { type Binding, ClusterRoleBinding, describe, isKind, type KubeObject, RoleBinding } from '../sdk/index.ts'
+import {
+  type Binding,
+  ClusterRoleBinding,
+  describe,
+  isKind,
+  type KubeObject,
+  Namespace,
+  RoleBinding,
+} from '../sdk/index.ts'
 import { carriedTenant } from './elsewhere.ts'
 import { valueAt } from './findings.ts'
 import type { Snapshot } from './model.ts'
@@ -37,12 +46,27 @@ function grantsOf(object: KubeObject): Grant[] {
   return subjects.map(({ kind, ...metadata }) => ({ subject: describe({ kind, metadata }), role, place }))
 }
 
+function grantsIn(snapshot: Snapshot): Map<string, Grant> {
+  const objects = [...snapshot.values()]
+  const frozen = new Set(
+    objects.flatMap((object) =>
+      isKind(Namespace, object) && object.metadata.labels?.[FROZEN_LABEL] ? object.metadata.name : [],
+    ),
+  )
+  const inForce = (grant: Grant) =>
+    frozen.has(grant.place) && grant.role !== 'leasehold-viewer' ? { ...grant, role: `read-only ${grant.role}` } : grant
+  return new Map(
+    objects
+      .flatMap(grantsOf)
+      .map(inForce)
+      .map((grant) => [JSON.stringify(grant), grant]),
+  )
+}
+
 /** What `from` grants and `to` does not. A subject that only moves to another binding loses nothing. */
 export function accessOnlyIn(from: Snapshot, to: Snapshot): AccessChange[] {
-  const grants = (snapshot: Snapshot) =>
-    new Map([...snapshot.values()].flatMap(grantsOf).map((grant) => [JSON.stringify(grant), grant]))
-  const staying = grants(to)
-  const missing = [...grants(from)].flatMap(([key, grant]) => (staying.has(key) ? [] : grant))
+  const staying = grantsIn(to)
+  const missing = [...grantsIn(from)].flatMap(([key, grant]) => (staying.has(key) ? [] : grant))
   return [...groupBy(missing, ({ subject, role }) => JSON.stringify([subject, role])).values()].map((group) => {
     const { subject, role } = group[0] as Grant
     return { subject, role, where: group.map(({ place }) => place).sort() }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ClusterRole, Pod } from 'leasehold/sdk'
 import t from 'tap'
@@ -10,7 +11,7 @@ import { applyAll, CONTROLLER, needsCluster, STRATEGIES, startCluster } from '..
 import { CONTROL_PLANE, startControlPlane } from '../support/control-plane.ts'
 import { serveForTest } from '../support/hook-server.ts'
 import { overlay } from '../support/overlays.ts'
-import { leasehold, needs, ROOT, until } from '../support/programs.ts'
+import { CLI, daemon, leasehold, needs, ROOT, until } from '../support/programs.ts'
 import { OWNER, readyTenant, tenant } from '../support/tenants.ts'
 import { workspaceOf } from '../support/workspaces.ts'
 
@@ -23,10 +24,16 @@ t.test('one apply installs on an empty cluster, and the pod registers the rest',
   const asThePod = (...flags: string[]) =>
     leasehold(['register', '--wait=120', '--as', CONTROLLER, ...flags], { env: { KUBECONFIG: plane.kubeconfig } })
   const controllers = async () => (await client.list(CompositeController)).map(({ metadata }) => metadata.name)
-  const early = asThePod()
+  const log = join(plane.folder, 'register.log')
+  daemon(process.execPath, [CLI, 'register', '--wait=300', '--as', CONTROLLER], log, { KUBECONFIG: plane.kubeconfig })
+  const says = (text: string) => until(text, () => readFileSync(log, 'utf8').includes(text))
+  await says('waiting: ')
   const bundled = join(ROOT, 'manifests/overlays/bundled')
   t.match(await plane.kubectl(['apply', '-k', bundled]), { code: 0, stderr: /^$/ })
-  t.match(await early, { code: 0, stderr: /^waiting: / }, 'also when it starts before its CRDs and rights arrive')
+  await t.resolves(
+    says('CompositeController leasehold-workspace applied'),
+    'also when it starts before its CRDs and rights arrive',
+  )
   t.same(await controllers(), ['leasehold-tenant', 'leasehold-tier', 'leasehold-workspace'])
   t.match(await plane.kubectl(['diff', '-k', bundled]), { code: 0, stdout: /^$/ }, 'nothing shows as drift')
 
@@ -39,6 +46,20 @@ t.test('one apply installs on an empty cluster, and the pod registers the rest',
     await asThePod()
     t.equal((await client.get(WorkspaceClass, ref)).spec.agentImage, shipped.spec.agentImage)
     t.notOk(await client.find(Tier, ref))
+    const { metadata } = await client.create(Tenant, tenant('served'))
+    const conditions = [{ type: 'Ready', status: 'False', reason: 'TierNotFound', message: '', lastTransitionTime: '' }]
+    await plane.kubectl([
+      'patch',
+      'tenant',
+      metadata.name,
+      '--subresource=status',
+      '--type=merge',
+      '-p',
+      JSON.stringify({ status: { conditions } }),
+    ])
+    await plane.kubectl(['delete', 'compositecontrollers', '--all'])
+    await asThePod()
+    t.notOk(await client.find(Tier, ref), 'nor does a reinstall bring it back')
     await client.patch(WorkspaceClass, ref, { spec: { agentImage: 'example.com/theirs:1' } })
     t.match(await asThePod(), { code: 0 })
     t.equal((await client.get(WorkspaceClass, ref)).spec.agentImage, 'example.com/theirs:1')

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import {
   ClusterRole,
@@ -14,11 +14,12 @@ import { Workspace } from '../../hooks/workspace/index.ts'
 import { distance } from '../../src/client/operations/doctor/limits.ts'
 import { Deployment } from '../../src/client/tenants/kinds.ts'
 import { CompositeController } from '../../src/manifests/composite-controller.ts'
+import { clusterAddon } from '../support/addons.ts'
 import { type Cluster, install, needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
 import { authority, issue } from '../support/hook-server.ts'
 import { overlay, tlsSecret } from '../support/overlays.ts'
 import { leasehold, until } from '../support/programs.ts'
-import { OWNER, object, readyTenant, tenant, tier } from '../support/tenants.ts'
+import { binding, OWNER, object, readyTenant, tenant, tier } from '../support/tenants.ts'
 import { workspaceOf } from '../support/workspaces.ts'
 
 const SYSTEM = 'leasehold-system'
@@ -42,7 +43,15 @@ t.test('doctor and describe', needsCluster(), async (t) => {
   const run = runOn(cluster)
   const bundled = await overlay('bundled')
   const deployment = bundled.find(({ kind }) => kind === 'Deployment')
-  await cluster.apply(deployment)
+  const lease = object('coordination.k8s.io/v1', 'Lease', SYSTEM, {
+    metadata: { name: 'leasehold-stable' },
+    spec: { renewTime: '2999-01-01T00:00:00.000000Z' },
+  })
+  await cluster.apply(
+    deployment,
+    lease,
+    ...bundled.filter(({ metadata }) => metadata.name.startsWith('leasehold-confine-')),
+  )
   // The programs run outside this control plane, which has no kubelet.
   await until('its pods', async () => {
     for (const { metadata } of await client.list(Pod, { namespace: SYSTEM })) await cluster.markReady(metadata)
@@ -115,9 +124,14 @@ t.test('doctor and describe', needsCluster(), async (t) => {
       { name: 'leasehold-workspace' },
       { metadata: { labels: { 'leasehold.dev/instance': null } } },
     )
+    await client.delete(ClusterRole, { name: 'leasehold-viewer-base' })
+    await client.delete(ValidatingAdmissionPolicyBinding, { name: 'leasehold-confine-bindings' })
+    await cluster.apply({ ...lease, spec: { renewTime: '2020-01-01T00:00:00.000000Z' } })
+    await finds(t, 'metacontroller', /does not hold the lease leasehold-stable/)
+    await finds(t, 'rights', /^missing: ClusterRole leasehold-viewer-base\./)
     await finds(t, 'rights', /may not get limitranges/)
     await finds(t, 'rights', /may not bind clusterroles admin$/)
-    await finds(t, 'policies', /^missing: \w+ leasehold-tenant-guards\./)
+    await finds(t, 'policies', /^missing: \w+ leasehold-tenant-guards, \w+ leasehold-confine-bindings\./)
     await finds(t, 'policies', /^edited.*Binding leasehold-tenant-pods$/)
     await finds(t, 'controllers', /^missing: CompositeController leasehold-tier\./)
     await finds(t, 'controllers', /^no Metacontroller selects CompositeController leasehold-workspace/)
@@ -213,11 +227,29 @@ for (const strategy of STRATEGIES) {
 
     await cluster.garbageCollectorKnows(Tenant, tenant('probe'))
     const saved = join(cluster.folder, 'saved.yaml')
+    await client.create(
+      RoleBinding,
+      binding('team', [{ kind: 'ServiceAccount', name: 'default' }], { name: 'leasehold.robot' }),
+    )
+    await cluster.apply(clusterAddon('operator'))
+    t.match(await run('uninstall', '--yes', '--all', saved), { code: 1, stderr: /delete ClusterAddon operator first/ })
+    await cluster.kubectl(['delete', 'clusteraddon', 'operator', '--wait=false'])
+    await cluster.kubectl([
+      'patch',
+      'clusteraddon',
+      'operator',
+      '--type=merge',
+      '-p',
+      '{"metadata": {"finalizers": null}}',
+    ])
+    // The fleet has a policy that guards one of its CRDs.
+    const fleet = (await overlay('bundled', ['fleet-tenant'])).filter(({ metadata }) => /placement/.test(metadata.name))
+    await cluster.apply(...fleet)
     t.match(await run('uninstall', '--yes', '--all', saved), {
       code: 0,
       stderr: /^$/,
     })
-    t.ok(existsSync(saved))
+    t.match(readFileSync(saved, 'utf8'), /kind: Workspace.*name: leasehold.robot/s)
     const kinds =
       'crd,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings,rolebindings'
     t.notMatch((await cluster.kubectl(['get', kinds, '-A', '-o', 'name'])).stdout, 'leasehold')

@@ -8,7 +8,7 @@ const { spec } = parse(readFileSync(join(ROOT, 'manifests/components/monitoring/
 const rules = spec.groups[0].rules
 
 type Series = Record<string, string>
-const UP = { 'up{job="leasehold", container="hooks"}': '1x120' }
+const UP = { 'up{job="leasehold", container="hooks", app_kubernetes_io_instance="stable"}': '1x120' }
 const condition = (kind: string, type: string) =>
   `leasehold_condition{customresource_kind="${kind}", name="a", type="${type}", reason="R"}`
 const generations = (wanted: string, seen: string) => ({
@@ -26,8 +26,13 @@ const ERRORS = 'leasehold_hook_calls_total{hook="tenant", outcome="error"}'
 /** Two hours of samples, one a minute: for each alert, what sets it off, and what comes near and must not. */
 const CASES: Record<string, { fires: Series[]; quiet: Series[] }> = {
   LeaseholdDown: {
-    fires: [{ 'up{job="leasehold", container="hooks"}': '0x120' }],
-    quiet: [{ 'up{job="leasehold", container="hooks", pod="b"}': '0x120' }],
+    fires: [
+      {
+        'up{job="leasehold", container="hooks", app_kubernetes_io_instance="stable"}': '0x120',
+        'up{job="leasehold", container="hooks", app_kubernetes_io_instance="canary"}': '1x120',
+      },
+    ],
+    quiet: [{ 'up{job="leasehold", container="hooks", app_kubernetes_io_instance="stable", pod="b"}': '0x120' }],
   },
   LeaseholdNotSyncing: {
     fires: [generations('2x120', '1x120'), generations('1x120', '-1x120')],

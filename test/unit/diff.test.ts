@@ -31,6 +31,13 @@ t.test('a default written out, or no change at all, is no difference', async (t)
   t.same(await diff([tenant(), workspace()], [workspace({ started: true }), tenant({ tier: 'default' })]), {})
 })
 
+t.test('a freeze is lost access', async (t) => {
+  t.match(await diff([tenant()], [tenant({ frozen: true })]), {
+    'Access lost': ['User x@example.com loses leasehold-developer in a'],
+    'Access gained': ['User x@example.com gains read-only leasehold-developer in a'],
+  })
+})
+
 t.test('a removed member loses access, and nobody else does', async (t) => {
   const namespaces = listing('a', 'b')
   const after = tenant({ ...namespaces, members: [user('y'), user('z', 'viewer')] })

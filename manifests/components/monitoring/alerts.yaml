@@ -8,7 +8,7 @@ spec:
     - name: leasehold
       rules:
         - alert: LeaseholdDown
-          expr: absent(up{job="leasehold", container="hooks"} == 1)
+          expr: absent(up{job="leasehold", container="hooks", app_kubernetes_io_instance="stable"} == 1)
           for: 5m
           labels: {severity: critical}
           annotations:

@@ -5,6 +5,7 @@ metadata:
   namespace: leasehold-system
 spec:
   jobLabel: app.kubernetes.io/name
+  podTargetLabels: [app.kubernetes.io/instance]
   selector:
     matchExpressions:
       - {key: app.kubernetes.io/name, operator: In, values: [leasehold, leasehold-state-metrics]}

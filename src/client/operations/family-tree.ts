@@ -9,7 +9,7 @@ import {
 } from '../../sdk/index.ts'
 import type { Client, Ref } from '../client.ts'
 import { ignoring } from '../errors.ts'
-import { Event, isTelling } from '../sync-error.ts'
+import { Event, isRecurring, isTelling } from '../sync-error.ts'
 import { inParallel } from '../tenants/collections.ts'
 
 export interface FamilyTree {
@@ -46,16 +46,13 @@ async function blockingEvent(client: Client, parent: Resource<unknown>, children
   )
   const { status, lastTransitionTime = '', observedGeneration } = findCondition(parent.status, 'Ready') ?? {}
   const isSettled = status === 'True' && observedGeneration === parent.metadata.generation
-  // A Ready parent is blocked only by an error that is still recurring.
-  const since = isSettled ? new Date(Date.now() - 60_000).toISOString() : lastTransitionTime
   const time = (event: Event) => event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? ''
+  // A Ready parent is blocked only by an error that is still recurring.
+  const isCurrent = (event: Event) =>
+    isSettled ? isRecurring(event, new Date()) : Date.parse(time(event)) >= (Date.parse(lastTransitionTime) || 0)
   return warnings
     .flatMap((events) => events ?? [])
-    .filter(
-      (event) =>
-        uids.has(event.involvedObject.uid) && isTelling(event) && Date.parse(time(event)) >= (Date.parse(since) || 0),
-    )
-    .filter((event) => !isSettled || (event.reason === 'SyncError' && (event.count ?? 1) > 3))
+    .filter((event) => uids.has(event.involvedObject.uid) && isTelling(event) && isCurrent(event))
     .sort((a, b) => time(a).localeCompare(time(b)))
     .at(-1)
 }

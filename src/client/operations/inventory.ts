@@ -1,4 +1,4 @@
-import { basename, dirname, join } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { findFiles, readDocuments } from '../../files/index.ts'
 import { describe, isRecord, type Kind, type KubeObject } from '../../sdk/index.ts'
@@ -17,6 +17,11 @@ function isObject(value: unknown): value is KubeObject {
   return isRecord(value) && typeof value.apiVersion === 'string' && isRecord(value.metadata)
 }
 
+/** The objects in one file of the package's manifests. */
+export async function shippedIn(path: string): Promise<KubeObject[]> {
+  return (await readDocuments(resolve(MANIFESTS, path))).map(({ value }) => value).filter(isObject)
+}
+
 /** Every object that an overlay or component of this version can install. */
 async function shipped(): Promise<KubeObject[]> {
   const folders = ['crds', 'base', 'components', 'overlays'].map((folder) => findFiles(join(MANIFESTS, folder)))
@@ -25,7 +30,7 @@ async function shipped(): Promise<KubeObject[]> {
     const folder = basename(dirname(file))
     // The canary's overlays put a suffix on their own objects, and on the ones that they borrow.
     const suffixes = folder.endsWith('canary') ? ['-canary'] : folder === 'deployment' ? ['', '-canary'] : ['']
-    for (const object of (await readDocuments(file)).map(({ value }) => value).filter(isObject)) {
+    for (const object of await shippedIn(file)) {
       const { name, namespace } = object.metadata
       objects.push(...suffixes.map((suffix) => ({ ...object, metadata: { name: name + suffix, namespace } })))
     }

@@ -10,6 +10,13 @@ export type Deployment = Stored<Apps.Deployment>
 export type Secret = Stored<Core.Secret>
 export const Secret: Kind<Secret> = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets', namespaced: true }
 
+export const Lease: Kind<KubeObject & { spec?: { renewTime?: string } }> = {
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  plural: 'leases',
+  namespaced: true,
+}
+
 /** The kinds of one API version, as the cluster lists them. None when it does not serve that version. */
 export async function discover(client: Client, apiVersion: string): Promise<Kind[]> {
   type Discovery = { resources: { name: string; kind: string; namespaced: boolean }[] }

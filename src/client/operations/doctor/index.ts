@@ -2,10 +2,10 @@ import type { Hook } from '../../../sdk/index.ts'
 import type { Client } from '../../client.ts'
 import { isApiError } from '../../errors.ts'
 import { type Finding, warning } from './finding.ts'
-import { controllers, crds, policies } from './installed.ts'
+import { controllers, crds, policies, roles } from './installed.ts'
 import { etcdSize, objectCounts } from './limits.ts'
 import { parents } from './parents.ts'
-import { deployments, kubernetes, metacontroller, rates, strategy } from './programs.ts'
+import { deployments, kubernetes, leases, metacontroller, rates, strategy } from './programs.ts'
 import { rights } from './rights.ts'
 import { type Survey, survey } from './survey.ts'
 import { tls } from './tls.ts'
@@ -14,12 +14,14 @@ import { tls } from './tls.ts'
 const CHECKS: [string, (survey: Survey) => Finding[] | Promise<Finding[]>][] = [
   ['kubernetes', kubernetes],
   ['metacontroller', metacontroller],
+  ['metacontroller', leases],
   ['strategy', strategy],
   ['rates', rates],
   ['deployments', deployments],
   ['crds', crds],
   ['controllers', controllers],
   ['rights', rights],
+  ['rights', roles],
   ['policies', policies],
   ['tls', tls],
   ['parents', parents],

@@ -3,17 +3,21 @@ import { CustomResourceDefinition } from '../../../manifests/crd.ts'
 import { manifestObjects } from '../../../manifests/files.ts'
 import { DEFAULT_HOOK_URL } from '../../../manifests/hook-url.ts'
 import {
+  ClusterRole,
+  ClusterRoleBinding,
   describe,
   isApplied,
   isKind,
   type Kind,
   type KubeObject,
   listSome,
+  RoleBinding,
   ValidatingAdmissionPolicy,
   ValidatingAdmissionPolicyBinding,
 } from '../../../sdk/index.ts'
 import { byName, inParallel } from '../../tenants/collections.ts'
-import { listIfServed } from '../kinds.ts'
+import { shippedIn } from '../inventory.ts'
+import { listIfServed, SYSTEM_NAMESPACE } from '../kinds.ts'
 import { type Finding, fault, orOk, REAPPLY } from './finding.ts'
 import type { Survey } from './survey.ts'
 
@@ -66,13 +70,30 @@ export async function crds(survey: Survey): Promise<Finding[]> {
 
 export async function policies(survey: Survey): Promise<Finding[]> {
   const findings: Finding[] = []
+  const isBundled = survey.accounts.some(({ namespace }) => namespace === SYSTEM_NAMESPACE)
+  const confinement = isBundled ? await shippedIn('overlays/bundled/confinement.yaml') : []
   for (const kind of [ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding]) {
-    const desired = wanted(survey, kind)
+    const desired = [...wanted(survey, kind), ...confinement.filter((object) => isKind(kind, object))]
     const all = byName(await listIfServed(survey.client, kind))
     const stored = desired.map(({ metadata }) => all.get(metadata.name))
     findings.push(...compare(desired, stored, 'Those rules are not enforced, and new children may wait for them'))
   }
   return orOk(findings, 'all are bound, and of this version')
+}
+
+/** Those of members and Jobs. Metacontroller's own are judged by what they allow. */
+export async function roles({ client, enabled }: Survey): Promise<Finding[]> {
+  const installs = enabled.flatMap(({ behaviour }) => behaviour.installs ?? [])
+  const desired = [ClusterRole, ClusterRoleBinding, RoleBinding].flatMap((kind: Kind) =>
+    installs.filter((object) => isKind(kind, object)).map((object) => ({ kind, object })),
+  )
+  const stored = await inParallel(desired, ({ kind, object }) => client.find(kind, object.metadata))
+  const findings = compare(
+    desired.map(({ object }) => object),
+    stored,
+    'Members or Jobs lack those rights',
+  )
+  return orOk(findings, `${desired.length} roles and bindings for members are of this version`)
 }
 
 export async function controllers(survey: Survey): Promise<Finding[]> {

@@ -1,6 +1,6 @@
 import { controllerName, INSTANCE_LABEL } from '../../../manifests/instance.ts'
 import { describe, findCondition, type Hook, type KubeObject, listSome, type Resource } from '../../../sdk/index.ts'
-import { Event, isTelling } from '../../sync-error.ts'
+import { Event, isRecurring, isTelling, LONGEST_RETRY_MS } from '../../sync-error.ts'
 import { groupBy } from '../../tenants/collections.ts'
 import { listIfServed } from '../kinds.ts'
 import { type Finding, orOk } from './finding.ts'
@@ -13,9 +13,6 @@ interface Trouble extends Omit<Finding, 'fix'> {
   kind: string
   fix?: string
 }
-
-/** A parent that cannot be synced is tried again at least this often, and each try renews its event. */
-const RETRY_MS = 20 * 60_000
 
 function lastEdit({ metadata }: KubeObject): string | undefined {
   const edits = (metadata.managedFields ?? []).filter(({ fieldsV1 }) => fieldsV1 && 'f:spec' in fieldsV1)
@@ -47,7 +44,7 @@ function troubleOf(survey: Survey, hook: Hook, parent: Parent, error: Event | un
     return { level: 'fault', kind: `still waiting (${ready?.reason})`, message: cause }
   }
   // Status can say Ready while every sync fails.
-  const isRepeating = error && (error.count ?? 1) > 3 && !isOverdue(error.lastTimestamp)
+  const isRepeating = error && isRecurring(error, survey.now)
   return isRepeating ? { level: 'warning', kind: 'failing to sync', message: cause } : undefined
 }
 
@@ -55,7 +52,7 @@ export async function parents(survey: Survey): Promise<Finding[]> {
   const { client, enabled, now } = survey
   const events = await client.list(Event, { fieldSelector: 'reason=SyncError' })
   const recent = events
-    .filter((event) => isTelling(event) && now.getTime() - Date.parse(event.lastTimestamp ?? '') < RETRY_MS)
+    .filter((event) => isTelling(event) && now.getTime() - Date.parse(event.lastTimestamp ?? '') < LONGEST_RETRY_MS)
     .sort((a, b) => (a.lastTimestamp ?? '').localeCompare(b.lastTimestamp ?? ''))
   const errors = new Map(recent.map((event) => [event.involvedObject.uid, event]))
   const findings: Finding[] = []

@@ -1,7 +1,7 @@
 import coerce from 'semver/functions/coerce.js'
 import lt from 'semver/functions/lt.js'
 import { describe } from '../../../sdk/index.ts'
-import { SYSTEM_NAMESPACE } from '../kinds.ts'
+import { Lease, SYSTEM_NAMESPACE } from '../kinds.ts'
 import { type Finding, fault, ok, orOk, REAPPLY, warning } from './finding.ts'
 import type { Metacontroller, Survey } from './survey.ts'
 
@@ -9,6 +9,9 @@ const KUBERNETES = { least: '1.30.0', tested: '1.34.0' }
 const METACONTROLLER = { least: '4.16.0', tested: '4.17.2' }
 /** Each flag's default in Metacontroller, and the least that keeps up with a few hundred parents. */
 const RATES = { 'client-go-qps': [5, 50], 'client-go-burst': [10, 100], workers: [5, 10] } as const
+
+/** Far more than a lease lasts, to allow for this machine's clock. */
+const LAPSED_MS = 120_000
 
 function judgeVersion(program: string, text: string, { least, tested }: typeof KUBERNETES): Finding {
   const version = /\d+\.\d+/.test(text) && coerce(text)
@@ -44,6 +47,20 @@ export function metacontroller({ metacontrollers, accounts }: Survey): Finding[]
       ? []
       : [fault(`${describe(workload)} has no ready pod, so nothing is synced`, inspect(workload))]),
   ])
+}
+
+/** A ready pod does nothing without its lease. */
+export async function leases({ client, metacontrollers, now }: Survey): Promise<Finding[]> {
+  const elected = metacontrollers.filter(({ flags, readyPods }) => readyPods > 0 && flags['leader-election'] === 'true')
+  const findings = elected.map(async ({ workload, flags }) => {
+    const name = flags['leader-election-id'] ?? 'metacontroller'
+    const namespace = flags['leader-election-namespace'] ?? workload.metadata.namespace
+    const renewed = (await client.find(Lease, { name, namespace }))?.spec?.renewTime ?? ''
+    if (now.getTime() - Date.parse(renewed) < LAPSED_MS) return ok(`${describe(workload)} holds its lease`)
+    const fix = `its log says why; if it lacks the right, ${REAPPLY}`
+    return fault(`${describe(workload)} does not hold the lease ${name}, so nothing is synced`, fix)
+  })
+  return Promise.all(findings)
 }
 
 export function strategy({ metacontrollers }: Survey): Finding[] {
