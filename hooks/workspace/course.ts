@@ -72,7 +72,9 @@ export function courseWithPod(
   if (!claim || isTerminating(claim)) return { intent, nextStop: kubeletStop(pod, now) }
   if (stamp && !stamp.lifted) {
     const onAgentsWord = stamp.reason === 'Idle' || stamp.reason === 'Scheduled'
-    const workResumed = onAgentsWord && !isTerminating(pod) && tookBackIdle(pod)
+    // A pod in which nothing runs is due whatever the agent last said.
+    const workResumed =
+      onAgentsWord && !isTerminating(pod) && tookBackIdle(pod) && dueOf(pod, now, classOf).reason !== stamp.reason
     return workResumed ? { intent, stamp: lift(stamp) } : { intent: stopped(intent) }
   }
   if (isTerminating(pod)) return { intent }

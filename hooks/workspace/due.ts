@@ -1,6 +1,6 @@
 import { type Pod, timestamp } from 'leasehold/sdk'
 import type { ClassSpec } from './class.ts'
-import { AGENT_CONTAINER, STOP_AT } from './layout.ts'
+import { AGENT_CONTAINER, DOOR_CONTAINER, STOP_AT } from './layout.ts'
 import { DEADLINE_MARGIN_SECONDS, NO_DEADLINE } from './pod.ts'
 import { announcedIdle, conditionOf, isInUse, saysIdle } from './pod-health.ts'
 import type { WorkspaceStatus } from './schema.ts'
@@ -42,7 +42,8 @@ function abandonedAt(pod: Pod, classOf: () => ClassSpec): number {
   if (isInUse(pod)) return NEVER
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {}
   const statuses = [...initContainerStatuses, ...containerStatuses]
-  if (statuses.some(({ name, state }) => state?.running && name !== AGENT_CONTAINER)) return NEVER
+  if (statuses.some(({ name, state }) => state?.running && name !== AGENT_CONTAINER && name !== DOOR_CONTAINER))
+    return NEVER
   const { idle, timeouts } = classOf()
   const since = Date.parse(conditionOf(pod, 'Ready')?.lastTransitionTime ?? pod.metadata.creationTimestamp ?? '')
   return (idle.seconds > 0 && since + (timeouts.startSeconds + idle.seconds) * 1000) || NEVER

@@ -414,3 +414,20 @@ t.test("a schedule does not void the pruner's notice", async (t) => {
   t.notOk(passDay(it, 3))
   t.match(it.workspace.status, { pruneAfter: notice.after, nextStart: undefined })
 })
+
+t.test("the gateway's door does not keep a pod that never came up", async (t) => {
+  const missing = { ready: false, state: { waiting: { reason: 'ImagePullBackOff' } } }
+  const it = started()
+  it.pod.status = podStatus({ tools: missing, 'leasehold-agent': { ...UP, ready: false }, 'leasehold-door': UP })
+  t.match(settle(it, later(2700)).status, { phase: 'Stopped', lastStop: { reason: 'Idle' } })
+})
+
+t.test('an earlier word of the agent does not call off a stop that never rested on it', async (t) => {
+  const stops = { Scheduled: [{ schedule: OFFICE }, later(9 * HOUR)], Idle: [{}, later(HOUR)] } as const
+  for (const [reason, [spec, now]] of Object.entries(stops)) {
+    const it = started(spec)
+    agentSays(it, false)
+    Object.assign(it.pod.status.containerStatuses[0], BACKING_OFF)
+    t.match(settle(it, now).status, { phase: 'Stopped', lastStop: { reason } })
+  }
+})
