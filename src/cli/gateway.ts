@@ -12,8 +12,8 @@ const DEFAULTS = { sessionNamespace: 'leasehold-sessions', sessionHours: 168, ho
 const GRACE_MS = 20_000
 
 export async function serveGateway(given: GatewayFlags & ClusterOptions): Promise<void> {
-  // V8 sizes its heap for the machine, and would let it grow to four times what is live.
-  setFlagsFromString('--heap-growing-percent=30')
+  // V8 sizes its heap for the machine, and would let it grow to four times what is live. Maglev never returns its scratch memory.
+  for (const flag of ['--heap-growing-percent=30', '--no-maglev']) setFlagsFromString(flag)
   const flags = { ...DEFAULTS, ...given, gitHosts: given.gitHosts?.map(gitHost) ?? [] }
   const log = createLogger('info')
   const { client: account } = await connect(given)

@@ -92,6 +92,9 @@ export async function startReplica(
     LEASEHOLD_OIDC_ISSUER: files.issuer,
     LEASEHOLD_OIDC_CLIENT_ID: 'leasehold',
     LEASEHOLD_OIDC_CLIENT_SECRET_FILE: files.path('client-secret'),
+    // As in the Deployment and the image.
+    NODE_OPTIONS: '--max-semi-space-size=4',
+    MALLOC_ARENA_MAX: 1,
     NODE_EXTRA_CA_CERTS: files.path('tls.crt'),
   })
   const health = (path: string) => fetch(`http://127.0.0.1:${healthPort}${path}`)

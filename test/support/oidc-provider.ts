@@ -67,7 +67,7 @@ provider.on('grant.success', ({ oidc }) =>
 
 const serve = provider.callback()
 const { hostname, port } = new URL(issuer)
-createServer({ cert: read('tls.crt'), key: read('tls.key') }, async (request, response) => {
+createServer({ cert: read('tls.crt'), key: read('tls.key'), keepAliveTimeout: 120_000 }, async (request, response) => {
   if (existsSync(join(folder, 'down'))) return response.writeHead(503).end()
   if (!request.url?.startsWith('/interaction/')) return serve(request, response)
   const accountId = new URLSearchParams(await text(request)).get('email')

@@ -42,6 +42,8 @@ spec:
             - --oidc-client-secret-file=/secret/client-secret
             - --trust-dir=/trust
           env:
+            # Node 24 would let its young heap alone grow past 100 MiB. The limit is read only at the start.
+            - {name: NODE_OPTIONS, value: --max-semi-space-size=4}
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
