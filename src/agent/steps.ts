@@ -97,7 +97,12 @@ export function extensionsStep(config: AgentConfig, which: 'new' | 'failed'): Pr
   })
 }
 
-export async function editorFilesStep(config: AgentConfig): Promise<Problem[]> {
+/** Once, because by the time that the agent restarts, somebody may have edited these files. */
+export function editorFilesStep(config: AgentConfig): Promise<Problem[]> {
+  return oncePerPod('editor-files', async () => writeEditorFiles(config))
+}
+
+function writeEditorFiles(config: AgentConfig): Problem[] {
   const { editor, commands = [] } = config
   if (!editor?.dataDirectory) return []
   const folder = `${homeOf(config)}/${editor.dataDirectory}`

@@ -121,7 +121,7 @@ t.test('idling on a real node', { skip, timeout: 1_700_000 }, async (t) => {
       await kubectl('patch', `ws/${name}`, '--type=merge', '-p', JSON.stringify({ spec: { schedule } }))
     await Promise.all(names.map((name) => rig.reaches(name)))
     // Not through `leasehold`, whose request would count by itself.
-    await kubectl('exec', 'visited', '--', '/leasehold/tools/fallback/keep-awake', 'sleep', '6')
+    await kubectl('exec', 'visited', '--', '/leasehold/tools/fallback/keep-awake', 'true')
     for (const name of names) await rig.reaches(name, 'Stopped')
     t.equal(await used('ignored'), ignored)
     t.ok((await used('visited')) > Number(visited))
