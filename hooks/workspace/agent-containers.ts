@@ -55,28 +55,30 @@ function homeFolder(plan: Plan): string {
   return mountsOf(plan, plan.main, false).find(({ mountPath }) => mountPath === plan.user.home)?.subPath ?? CLAIM.home
 }
 
-/** The places, inside home or a mounted part of a project, at which something else is mounted. */
-function mountPoints(plan: Plan, component: PlacedContainer): string[] {
-  const ofProject = new Map(projectMounts(plan, component).map(([{ mountPath, subPath }]) => [mountPath, subPath]))
-  const outers = new Map(ofProject)
+/** The places of the claim, inside home or a mounted part of a project, at which something else is mounted. */
+function mountPoints(plan: Plan, component: PlacedContainer): { place: string; ofProject: boolean }[] {
+  const parts = new Map(projectMounts(plan, component).map(([{ mountPath, subPath }]) => [mountPath, subPath]))
+  const outers = new Map(parts)
   if (plan.workedIn.has(component)) outers.set(plan.user.home, homeFolder(plan))
   if (outers.size === 0) return []
   return mountsOf(plan, component, false).flatMap(({ mountPath }) => {
-    // A part of a project may be a file, which cannot be mounted on a folder.
-    const needed = ofProject.has(mountPath) ? posix.dirname(mountPath) : mountPath
     let outer = posix.dirname(mountPath)
     while (outer !== '/' && !outers.has(outer)) outer = posix.dirname(outer)
     const folder = outers.get(outer)
-    return folder ? [folder + needed.slice(outer.length)] : []
+    return folder ? [{ place: folder + mountPath.slice(outer.length), ofProject: parts.has(mountPath) }] : []
   })
 }
 
-function foldersOf(plan: Plan): string[] {
+function placesOf(plan: Plan): Pick<AgentConfig, 'folders' | 'loosePoints'> {
   const volumes = [...plan.volumes].filter(([name, { ephemeral }]) => name !== PROJECTS_VOLUME && !ephemeral)
-  return [
-    ...volumes.map(([name]) => `${CLAIM.volumes}/${name}`),
-    ...plan.containers.flatMap((component) => mountPoints(plan, component)),
-  ]
+  const points = plan.containers.flatMap((component) => mountPoints(plan, component))
+  return {
+    folders: unlessEmpty([
+      ...volumes.map(([name]) => `${CLAIM.volumes}/${name}`),
+      ...points.map(({ place, ofProject }) => (ofProject ? posix.dirname(place) : place)),
+    ]),
+    loosePoints: unlessEmpty(points.filter(({ ofProject }) => ofProject).map(({ place }) => place)),
+  }
 }
 
 function idleConfig({ class: { idle } }: Plan): AgentConfig['idle'] {
@@ -98,7 +100,7 @@ function configOf(plan: Plan): string {
     postStartWaitSeconds: postStart && plan.class.timeouts.postStartSeconds,
     editor: editorConfig(plan),
     sessionEnv: unlessEmpty(sessionEnv) && Object.fromEntries(sessionEnv.map(([name, value]) => [name, String(value)])),
-    folders: unlessEmpty(foldersOf(plan)),
+    ...placesOf(plan),
     home: home === CLAIM.home ? undefined : home,
     trust: plan.class.trust && true,
     idle: idleConfig(plan),

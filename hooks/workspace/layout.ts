@@ -95,6 +95,8 @@ export interface AgentConfig {
   sessionEnv?: Record<string, string>
   /** Folders of the claim to make before containers mount them, which would leave them owned by root. */
   folders?: string[]
+  /** Places of the claim where a part of a project is mounted, which may be a file at one start and a folder at another. */
+  loosePoints?: string[]
   /** The folder of the claim that is the user's home, when a devfile volume takes the usual one's place. */
   home?: string
   trust?: boolean

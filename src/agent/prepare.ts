@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { chmod, mkdir } from 'node:fs/promises'
+import { chmod, lstat, mkdir, rmdir, unlink } from 'node:fs/promises'
 import { type AgentConfig, CLAIM, CLAIM_ROOT, RUN_ROOT, SESSION_ENV } from '../../hooks/workspace/layout.ts'
 import { readText, replaceText } from './files.ts'
 import { writeGitConfig } from './git-config.ts'
@@ -33,6 +33,15 @@ async function ensureHostKey(): Promise<void> {
   await chmod(HOST_KEY, 0o600).catch(() => undefined)
 }
 
+/** The runtime leaves an empty file or folder there, and could not mount the other kind on it. */
+async function clearMountPoint(place: string): Promise<void> {
+  const path = `${CLAIM_ROOT}/${place}`
+  const found = await lstat(path).catch(() => undefined)
+  // An empty file among the projects may be one of theirs.
+  const isLeftOver = found?.isFile() && found.size === 0 && !place.startsWith(`${CLAIM.projects}/`)
+  await (isLeftOver ? unlink(path) : rmdir(path)).catch(() => undefined)
+}
+
 function writeScripts(config: AgentConfig): void {
   for (const folder of ['commands', 'queues', 'jobs', 'editors'])
     mkdirSync(`${RUN_ROOT}/${folder}`, { recursive: true })
@@ -54,6 +63,7 @@ export async function prepare(config: AgentConfig): Promise<void> {
   // A file of the user's may be in the way; the kubelet then says so, for that container alone.
   for (const folder of config.folders ?? [])
     await mkdir(`${CLAIM_ROOT}/${folder}`, { recursive: true }).catch(console.error)
+  for (const place of config.loosePoints ?? []) await clearMountPoint(place)
   await Promise.all([installToolbox(), ensureHostKey()])
   writeScripts(config)
   writeFileSync(PREPARED, '')

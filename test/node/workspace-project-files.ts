@@ -22,7 +22,14 @@ async function composeBinds(t: Test, rig: Rig) {
     'init.sql': 'seed',
     'tool.conf': 'setting',
   })
-  const { stdout } = await rig.leasehold(['up', rig.url('team/composed.git'), '--editor=ssh', '--dry-run', '-o=json'])
+  const { stdout } = await rig.leasehold([
+    'up',
+    rig.url('team/composed.git'),
+    '--editor=ssh',
+    '--dry-run',
+    '-o',
+    'json',
+  ])
   renameSync(origin, `${origin}-away`)
   await rig.create('composed', JSON.parse(stdout).spec)
   await rig.reaches('composed', 'CloneFailed')
