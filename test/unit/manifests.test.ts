@@ -28,7 +28,11 @@ t.test("Metacontroller's rights are narrow", async (t) => {
   t.notMatch(JSON.stringify(rules), /"(\*|escalate|impersonate|secrets|configmaps|serviceaccounts)"/)
   t.same(
     rules.filter(({ verbs }) => verbs.includes('bind')).map((rule) => rule.resourceNames),
-    [['leasehold-owner', 'leasehold-developer', 'leasehold-viewer'], ['leasehold-addon-prepare']],
+    [
+      ['leasehold-owner', 'leasehold-developer', 'leasehold-viewer'],
+      ['leasehold-virtual-cluster-control-plane', 'leasehold-virtual-cluster-setup'],
+      ['leasehold-addon-prepare'],
+    ],
   )
 })
 
