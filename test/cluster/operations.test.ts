@@ -60,10 +60,14 @@ t.test('doctor and describe', needsCluster(), async (t) => {
   await readyTenant(cluster, tenant('team'))
   const findings = async (...flags: string[]) =>
     JSON.parse((await run('doctor', '-o', 'json', ...flags)).stdout).filter(({ level }) => level !== 'ok')
+  let latest: any[] = []
   const finds = async (t: any, check: string, message: RegExp, ...flags: string[]) => {
-    const matching = async () =>
-      (await findings(...flags)).find((each) => each.check === check && message.test(each.message))
-    t.match(await until(`doctor to say ${message}`, matching), { fix: /\w/ }, String(message))
+    const found = () => latest.find((each) => each.check === check && message.test(each.message))
+    const askAgain = async () => {
+      latest = await findings(...flags)
+      return found()
+    }
+    t.match(found() ?? (await until(`doctor to say ${message}`, askAgain)), { fix: /\w/ }, String(message))
   }
 
   await t.test('a healthy install has no finding', async (t) => {
