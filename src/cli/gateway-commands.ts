@@ -1,7 +1,12 @@
-import { type Command, Option } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { wholeNumber } from './service-commands.ts'
 
 const list = (text: string) => text.split(/[\s,]+/).filter(Boolean)
+
+function truth(text: string): boolean {
+  if (text === 'true' || text === 'false') return text === 'true'
+  throw new InvalidArgumentError('Expected true or false.')
+}
 
 export function addGatewayCommands(program: Command): void {
   const gateway = program.command('gateway').description('serve the page on which people sign in and open workspaces')
@@ -23,7 +28,7 @@ export function addGatewayCommands(program: Command): void {
   option('--trust-dir <folder>', "holds each class's private CA, as CLASS.pem")
   option('--session-namespace <name>', 'where sessions are kept (default: leasehold-sessions)')
   option('--session-hours <hours>', 'the longest that a sign-in lasts (default: 168)').argParser(wholeNumber(1, 8760))
-  option('--hub', "be a fleet's entry point: send people on to their clusters' gateways")
+  option('--hub [boolean]', "be a fleet's entry point: send people on to their clusters' gateways").argParser(truth)
   option('--region-prefix <text>', "with --hub, how the group that names a person's region starts (default: region:)")
   option('--host <address>', 'address to listen on (default: 127.0.0.1)')
   option('--port <port>', 'port to listen on (default: 8080)').argParser(port)

@@ -6,8 +6,8 @@ import { fastifyCookie } from '@fastify/cookie'
 export const SESSION_COOKIE = '__Host-leasehold'
 export const NONCE_COOKIE = '__Host-leasehold-nonce'
 export const signInCookie = (state: string) => `__Host-leasehold-sign-in-${state.slice(0, 8)}`
-/** The one cookie that crosses hosts. It is good only beside the nonce of the host that it is for. */
-export const ticketCookie = (label: string) => `__Secure-leasehold-ticket-${label}`
+/** The one cookie that crosses hosts. It is good for nothing by itself. */
+export const ticketCookie = (id: string) => `__Secure-leasehold-ticket-${id}`
 
 const OURS = /^[\s=]*__(?:Host|Secure)-leasehold/i
 

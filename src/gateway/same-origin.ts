@@ -25,3 +25,10 @@ function isOwn(request: Asked, origin: string): boolean {
 export function refuseOtherOrigins(request: Asked, origin: string): void {
   if (!isOwn(request, origin)) throw new Refusal(403, 'This request came from another origin, so it is refused.')
 }
+
+/** Another origin's script sent the tab here, with no click. What only that asked for must wait for one. */
+export function isUnprompted({ headers }: Asked, ...trusted: string[]): boolean {
+  const site = headers['sec-fetch-site']
+  if ((site !== 'same-site' && site !== 'cross-site') || headers['sec-fetch-user'] === '?1') return false
+  return !trusted.some((origin) => headers.referer?.startsWith(`${origin}/`))
+}

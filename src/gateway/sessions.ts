@@ -10,7 +10,9 @@ import { REFRESH_MS, STALE_TOKENS_MS } from './timing.ts'
 /** Long enough to find the provider, ask it, and store its answer. */
 const LOCK_MS = 3 * PROVIDER_SECONDS * 1000
 const POLL_MS = 200
-const MOST_SAVES = 20
+/** A replica that cannot store its new tokens tries this often, and the others leave it a few tries. */
+const SAVE_MS = 1000
+const IDENTIFY_MS = 2000
 
 /** Someone who is signed in. */
 export interface Visitor {
@@ -90,6 +92,8 @@ export class Sessions {
       const { record, version } = (await store.read(key)) ?? {}
       if (!record || this.#age(record) < Math.min(REFRESH_MS, record.tokens.lifetime / 2)) return record
       const free = (record.lockedUntil ?? 0) < now()
+      // Its holder may only have been cut off from the API server. If it stores its tokens meanwhile, our write fails.
+      if (free && record.lockedUntil) await sleep(3 * SAVE_MS)
       const locked = free && (await store.write(key, { ...record, lockedUntil: now() + LOCK_MS }, version))
       if (locked) return this.#refresh(key, locked)
       if (this.#isUsable(record)) return record
@@ -111,17 +115,17 @@ export class Sessions {
     }
     if (!tokens) return void (await store.delete(key))
     // The old refresh token may be spent, so the new one is stored whatever else fails.
-    const identity = await this.#identify(tokens).catch(() => undefined)
+    const identity = await Promise.race([this.#identify(tokens).catch(() => undefined), sleep(IDENTIFY_MS, undefined)])
     return this.#save(key, { tokens, identity, refreshedAt })
   }
 
   async #save(key: SessionKey, record: SessionRecord): Promise<SessionRecord | undefined> {
-    for (let attempt = 1; ; attempt++) {
+    for (;;) {
       try {
         return (await this.#options.store.write(key, record))?.record
       } catch (error) {
-        if (attempt === MOST_SAVES) throw error
-        await sleep(5 * POLL_MS)
+        if (this.#options.now() > key.ends) throw error
+        await sleep(SAVE_MS)
       }
     }
   }

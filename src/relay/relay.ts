@@ -2,7 +2,7 @@ import { type ClientRequest, type IncomingMessage, type RequestOptions, request,
 import type { Socket } from 'node:net'
 
 /** These belong to one connection. An upgrade is the exception: it takes the connection over. */
-export const HOP_BY_HOP = ['connection', 'keep-alive', 'proxy-connection', 'upgrade']
+export const HOP_BY_HOP = ['connection', 'keep-alive', 'proxy-connection', 'trailer', 'upgrade']
 
 export interface Relay {
   /** Where to send the request, and its headers. */
@@ -30,11 +30,19 @@ function hasBody({ headers }: IncomingMessage): boolean {
   return headers['content-length'] !== undefined || headers['transfer-encoding'] !== undefined
 }
 
-function send(incoming: IncomingMessage, response: ServerResponse, way: Relay): ClientRequest {
+type Join = (reply: IncomingMessage, inner: Socket, early: Buffer) => void
+
+function send(incoming: IncomingMessage, response: ServerResponse, way: Relay, join?: Join): ClientRequest {
   const outgoing = request(Object.assign({ method: incoming.method, path: incoming.url }, way.target))
+  let begun = false
   outgoing.on('response', (reply) => {
     try {
-      response.writeHead(reply.statusCode ?? 502, way.replyHeaders(reply))
+      const { statusCode = 0 } = reply
+      if (statusCode < 200) throw new Error(`an answer of ${statusCode}`)
+      const headers = way.replyHeaders(reply)
+      // If this throws, it leaves the response unfit for any other answer.
+      begun = true
+      response.writeHead(statusCode, headers)
     } catch (error) {
       return void outgoing.destroy(error as Error)
     }
@@ -46,10 +54,15 @@ function send(incoming: IncomingMessage, response: ServerResponse, way: Relay): 
   outgoing.on('error', (error: NodeJS.ErrnoException) => {
     // The target closed a kept connection just as it was used again.
     const stale = outgoing.reusedSocket && error.code === 'ECONNRESET'
-    if (response.headersSent || response.destroyed) response.destroy()
+    if (begun || response.destroyed) response.destroy()
     else if (stale && incoming.method === 'GET' && !hasBody(incoming)) send(incoming, response, way).end()
     else way.fail(error)
   })
+  const unasked: Join = (_reply, inner) => {
+    inner.destroy()
+    way.fail(new Error('an upgrade that was not asked for'))
+  }
+  outgoing.on('upgrade', join ?? unasked)
   response.on('close', () => response.writableFinished || outgoing.destroy())
   return outgoing
 }
@@ -77,7 +90,7 @@ export function splice(one: Socket, other: Socket): void {
 export function relayUpgrade(incoming: IncomingMessage, response: ServerResponse, early: Buffer, way: Relay): void {
   const { socket } = incoming
   if (socket.destroyed) return
-  const join = (reply: IncomingMessage, inner: Socket, innerEarly: Buffer) => {
+  const join: Join = (reply, inner, innerEarly) => {
     splice(socket, inner)
     try {
       const headers = ['Connection', 'Upgrade', 'Upgrade', reply.headers.upgrade, ...way.replyHeaders(reply)]
@@ -89,7 +102,5 @@ export function relayUpgrade(incoming: IncomingMessage, response: ServerResponse
     if (innerEarly.length > 0) socket.write(innerEarly)
     if (early.length > 0) inner.write(early)
   }
-  send(incoming, response, { ...way, target: { ...way.target, agent: false } })
-    .on('upgrade', join)
-    .end()
+  send(incoming, response, { ...way, target: { ...way.target, agent: false } }, join).end()
 }

@@ -12,7 +12,7 @@ import { DOOR_PORT, doorOf, Workspace } from '../../hooks/workspace/index.ts'
 import { createDoor } from '../../src/agent/door.ts'
 import { readProfile } from '../../src/client/workspaces/profile.ts'
 import { Lease } from '../../src/gateway/session-store.ts'
-import { RECHECK_MS, REFRESH_MS, STALE_TOKENS_MS } from '../../src/gateway/timing.ts'
+import { RECHECK_MS, REFRESH_MS, STALE_TOKENS_MS, STALE_VERDICT_MS } from '../../src/gateway/timing.ts'
 import { selfSigned } from '../../src/server/certificates.ts'
 import { needsCluster, startCluster } from '../support/cluster.ts'
 import { fieldsOn, gatewayAccount, HOME, Person, startProvider, startReplica } from '../support/gateway.ts'
@@ -265,13 +265,38 @@ t.test('the gateway', needsCluster(), async (t) => {
     t.match(await dev.ask(api, fromApp), { status: 403 })
     t.match(await dev.ask('/workspaces/payments/api/stop', { ...fromApp, form: {} }), { status: 403 })
     await t.rejects(dev.connect(api, fromApp), /403/)
-    const ticket = [...dev.jar.get('.dev.example.com')].map((pair) => pair.join('=')).join('; ')
-    const cookie = `${ticket}; __Host-leasehold-nonce=${'a'.repeat(43)}`
-    t.match(
-      await other.ask(`${api}/.leasehold/enter`, { headers: { cookie } }),
-      { status: 401 },
-      "another browser's ticket",
-    )
+  })
+
+  await t.test('a ticket needs its nonce and both its halves', async (t) => {
+    const navigation = { headers: { 'sec-fetch-mode': 'navigate', cookie: '' } }
+    const { location } = (await dev.ask((await dev.ask(api, navigation)).headers.location)).headers
+    const cookie = dev.cookieFor(api)
+    t.match(await dev.ask(location.replace(/half=[^&]*/, 'half=')), { status: 401 }, 'what another server would have')
+    t.match(await dev.ask(location, { headers: { cookie: cookie.replace(/__Secure[^;]*/, '') } }), { status: 401 })
+    t.match(await dev.ask(location, { headers: { cookie: cookie.replace(/nonce=[^;]*/, 'nonce=a') } }), { status: 401 })
+    t.match(await dev.ask(location), { status: 303 })
+    t.notMatch(dev.cookieFor(api), 'ticket')
+  })
+
+  await t.test("a script's navigation does nothing until a click", async (t) => {
+    const sent = {
+      'sec-fetch-site': 'same-site',
+      'sec-fetch-mode': 'navigate',
+      'sec-fetch-dest': 'document',
+      referer: `${web}/`,
+    }
+    const go = (address: string, more = {}) => dev.ask(address, { headers: { ...sent, ...more } })
+    t.match(await go(`${api}/a`), { status: 403, body: 'href="/a">Continue' })
+    for (const more of [{ 'sec-fetch-user': '?1' }, { referer: `${HOME}/` }]) {
+      t.match(await go(api, more), {
+        status: 200,
+        headers: { 'cross-origin-opener-policy': 'same-origin-allow-popups' },
+      })
+    }
+    t.match((await go('/new?url=https://git.example.com/team/app.git')).body, '<h1>New workspace')
+    await client.create(Workspace, workspaceOf('asleep', { owner: dev.email, started: false }))
+    t.notMatch((await go('/workspaces/payments/asleep/open')).body, 'data-wake')
+    t.match((await go('/workspaces/payments/asleep/open', { 'sec-fetch-user': '?1' })).body, 'data-wake')
   })
 
   const open = async (person: Person, origin: string) => {
@@ -279,14 +304,30 @@ t.test('the gateway', needsCluster(), async (t) => {
     return person.connect(origin)
   }
 
+  await t.test('a permitted WebSocket outlives its rechecks', async (t) => {
+    const rechecks = async () =>
+      /^leasehold_gateway_rechecks_total .*/m.exec(await (await first.health('/metrics')).text())[0]
+    pass(RECHECK_MS)
+    const socket = await open(dev, api)
+    for (let passed = 0; passed <= STALE_VERDICT_MS; passed += RECHECK_MS) {
+      const before = await rechecks()
+      pass(RECHECK_MS)
+      await until('a recheck', async () => (await rechecks()) !== before)
+    }
+    t.ok(await echoes(socket))
+    socket.close()
+    await closes(socket)
+  })
+
   await t.test('a removed member, and a frozen tenant, lose open connections', async (t) => {
-    const [theirs, mine] = [await open(guest, api), await open(dev, api)]
+    const theirs = await open(guest, api)
     await client.patch(Tenant, { name: 'payments' }, { spec: { members: MEMBERS.slice(0, 2) } })
     await until('RBAC', async () => (await guest.ask('/workspaces/payments/api/open')).status === 403)
     pass(RECHECK_MS)
     await closes(theirs)
     t.match(await guest.ask(api), { status: 403 })
-    t.match(await dev.ask(api), { status: 200 })
+    const mine = await open(dev, api)
+    t.ok(await echoes(mine))
     await client.patch(Tenant, { name: 'payments' }, { spec: { frozen: true } })
     await until('the freeze', async () => (await dev.ask('/workspaces/payments/api/open')).status === 403)
     pass(RECHECK_MS)
@@ -317,6 +358,8 @@ t.test('the gateway', needsCluster(), async (t) => {
   })
 
   await t.test("the provider's outage suspends a session, and its word ends one", async (t) => {
+    pass(STALE_TOKENS_MS)
+    await dev.ask(api)
     provider.write('down', '')
     pass(REFRESH_MS)
     t.match(await dev.ask(api), { status: 200 })
@@ -363,6 +406,6 @@ t.test('the gateway', needsCluster(), async (t) => {
     const third = await startReplica(provider, kubeconfig, options)
     t.teardown(() => third.stop())
     await until('the sessions to go', async () => (await sessions()).length === 0)
-    t.notMatch(first.log(), /eyJ|the-token|"level":"(error|fatal)"/)
+    t.notMatch(first.log(), /eyJ[\w-]+\.|the-token|"level":"(error|fatal)"/)
   })
 })

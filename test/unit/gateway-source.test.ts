@@ -21,6 +21,7 @@ t.test('only HTTPS and SSH addresses on listed hosts are read', async (t) => {
     'ssh://git@git.example.com:2222/team/app.git',
   ]
   for (const source of allowed) t.doesNotThrow(() => refuseUnlisted(source, listed), source)
+  t.throws(() => refuseUnlisted('git@github.com:a/b', listed, { https_proxy: 'proxy.example.com' }), /Give the HTTPS/)
   const refused = {
     'not among': [
       'https://github.com.example.net/a/b',

@@ -6,11 +6,14 @@ import { Directory } from '../directory.ts'
 import type { Context } from '../site.ts'
 
 const ALL = 'all'
+/** After this, a newcomer is shown their cluster as it is. */
+const ARRIVAL_MS = 120_000
 
 function slimTenant({ metadata, status }: FleetTenant) {
   const trouble = findCondition(status, 'Stalled')?.message
-  const arriving = metadata.generation === 1 && !trouble && !status?.member?.ready
-  return { name: metadata.name, cluster: status?.cluster, arriving, trouble }
+  const isNew = metadata.generation === 1 && !trouble && !status?.member?.ready
+  const arrivingUntil = isNew ? Date.parse(metadata.creationTimestamp ?? '') + ARRIVAL_MS : 0
+  return { name: metadata.name, cluster: status?.cluster, arrivingUntil, trouble }
 }
 export type TenantEntry = ReturnType<typeof slimTenant>
 

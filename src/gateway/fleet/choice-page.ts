@@ -44,7 +44,7 @@ export function choicePage(reply: FastifyReply, { destinations, tenants, arrivin
   if (arriving) reply.header('Refresh', reply.request.method === 'GET' ? REFRESH_SECONDS : `0; url=${next}`)
   const content = html`${arriving && html`<p class="note" role="status">Setting up your own tenant. This page goes on by itself.</p>`}
     ${refusal && html`<p class="note warning" role="alert">Your own tenant could not be made: ${refusal}</p>`}
-    ${waiting.map(({ name, trouble }) => trouble && html`<p class="note warning">${name} has no cluster yet, which needs an administrator: ${trouble}</p>`)}
+    ${waiting.map(({ name, trouble }) => (trouble || !arriving) && html`<p class="note warning">${name} has no cluster yet, which needs an administrator${trouble ? `: ${trouble}` : '.'}</p>`)}
     ${empty && html`<p class="empty">You belong to no tenant. Ask an administrator to add you to one.</p>`}
     <ul class="cards">${destinations.map((each) => card(each, next))}</ul>${tiers.length > 0 && joinForm(tiers, next)}`
   return page(reply, 'Your clusters', content)

@@ -42,7 +42,11 @@ export const openHub: OpenSite = (context) => {
     const found = { tenants, destinations: atlas.destinationsOf(tenants), next }
     if (tier !== undefined) return { ...found, ...(await join(visitor, tier)) }
     if (!atlas.has(own)) return { ...found, ...(await joinOnTheWay(request)) }
-    return { ...found, arriving: tenants.some(({ name, arriving }) => name === own && arriving), tiers: [] }
+    return {
+      ...found,
+      arriving: tenants.some(({ name, arrivingUntil }) => name === own && context.now() < arrivingUntil),
+      tiers: [],
+    }
   }
 
   return {

@@ -5,9 +5,9 @@ import { FileError } from '../../files/source.ts'
 import { Stall } from '../../sdk/stall.ts'
 import { type Logger, withoutMessage } from '../../server/log.ts'
 import { Refusal } from '../../server/refusal.ts'
-import type { Hosts } from '../hosts.ts'
+import { type Hosts, localPath } from '../hosts.ts'
 import { isNavigation } from '../same-origin.ts'
-import { html } from './html.ts'
+import { type Html, html } from './html.ts'
 import { HTML, page, wholePage } from './layout.ts'
 
 const TITLES: Record<number, string> = {
@@ -52,18 +52,34 @@ export function failurePage(reply: FastifyReply, failure: Refusal): FastifyReply
   return page(reply.code(failure.statusCode).headers(failure.headers), titleOf(failure), content)
 }
 
-/** An answer on a host that is not the gateway's own, where our styles and scripts are not served. */
+const OTHER_HOST = {
+  'Content-Security-Policy': "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'X-Content-Type-Options': 'nosniff',
+  'Cache-Control': 'no-store',
+}
+
+/** For a host that is not the gateway's own, where our styles and scripts are not served. */
+function plainPage(title: string, text: string, link: Html): string {
+  const style = html`<style>body{font:16px/1.5 system-ui,sans-serif;max-width:36rem;margin:15vh auto;padding:0 1rem}</style>`
+  return wholePage(title, style, html`<main><h1>${title}</h1><p>${text}</p><p>${link}</p></main>`)
+}
+
 export function sendFailure(incoming: IncomingMessage, response: ServerResponse, failure: Refusal, hosts: Hosts): void {
   if (response.headersSent) return void response.destroy()
   const asPage = isNavigation(incoming)
-  response.writeHead(failure.statusCode, {
-    ...failure.headers,
-    'Content-Type': asPage ? HTML : 'text/plain; charset=utf-8',
-    'Content-Security-Policy': "default-src 'none'; style-src 'unsafe-inline'",
-    'X-Content-Type-Options': 'nosniff',
-    'Cache-Control': 'no-store',
-  })
-  const style = html`<style>body{font:16px/1.5 system-ui,sans-serif;max-width:36rem;margin:15vh auto;padding:0 1rem}</style>`
-  const body = html`<main><h1>${titleOf(failure)}</h1><p>${failure.message}</p><p><a href="${hosts.home}/">Your workspaces</a></p></main>`
-  response.end(asPage ? wholePage(titleOf(failure), style, body) : `${failure.message}\n`)
+  const type = asPage ? HTML : 'text/plain; charset=utf-8'
+  response.writeHead(failure.statusCode, { ...failure.headers, ...OTHER_HOST, 'Content-Type': type })
+  const link = html`<a href="${hosts.home}/">Your workspaces</a>`
+  response.end(asPage ? plainPage(titleOf(failure), failure.message, link) : `${failure.message}\n`)
+}
+
+export function askToContinue({ url, headers }: IncomingMessage, response: ServerResponse): void {
+  const path = localPath(url)
+  const body = plainPage(
+    'Open this workspace?',
+    `Another page sent you to ${headers.host}${path}`,
+    html`<a href="${path}">Continue</a>`,
+  )
+  response.writeHead(403, { ...OTHER_HOST, 'Content-Type': HTML }).end(body)
 }

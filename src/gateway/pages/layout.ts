@@ -14,7 +14,8 @@ export function pageHeaders(): Record<string, string> {
     'Origin-Agent-Cluster': '?1',
     'Strict-Transport-Security': 'max-age=31536000; includeSubDomains',
     'X-Content-Type-Options': 'nosniff',
-    'Referrer-Policy': 'same-origin',
+    // A workspace's host tells by this that our own page sent the visitor.
+    'Referrer-Policy': 'strict-origin',
     'Cache-Control': 'no-store',
   }
 }

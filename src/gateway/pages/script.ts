@@ -57,7 +57,7 @@ async function follow(form) {
     if (step) return show(step)
     events.close()
     if (trouble) fail(trouble)
-    else location.reload()
+    else location.replace(location.pathname + location.search)
   }
 }
 

@@ -1,3 +1,4 @@
+import { proxyFor } from '../../client/proxy.ts'
 import { hasScheme, parseGitAddress } from '../../client/source/git-url.ts'
 import { Refusal } from '../../server/refusal.ts'
 
@@ -21,7 +22,7 @@ const REACHABLE = [
 ]
 
 /** Throws unless this is an HTTPS or SSH address on a listed host. So it is never a path on this machine. */
-export function refuseUnlisted(source: string, listed: string[]): void {
+export function refuseUnlisted(source: string, listed: string[], classEnv: NodeJS.ProcessEnv = {}): void {
   // Such an address could also be read as a way out of the empty folder in which it is resolved.
   const address = /^[/.]|\/\.\.(?:\/|$)/.test(source) ? undefined : parseGitAddress(source)
   if (address && address.url !== address.fetchUrl) {
@@ -32,4 +33,10 @@ export function refuseUnlisted(source: string, listed: string[]): void {
   const host = forms.map((form) => form.exec(url)?.[1]?.toLowerCase()).find(Boolean)
   if (!host) throw new Refusal(400, 'Expected the HTTPS or SSH address of a Git repository.')
   if (!listed.includes(host)) throw new Refusal(403, notListed(host, listed))
+  if (!url.startsWith('https:') && proxyFor(new URL(`https://${host}`), classEnv)) {
+    throw new Refusal(
+      400,
+      `This class reaches ${host} through a proxy, which SSH does not use. Give the HTTPS address.`,
+    )
+  }
 }

@@ -141,7 +141,7 @@ export class SourceReader {
   ): Promise<Source> {
     const { url = '', revision, config } = fields
     const listed = this.#context.flags.gitHosts
-    refuseUnlisted(url, listed)
+    refuseUnlisted(url, listed, classEnv(workspaceClass.spec))
     if (config && !IN_REPOSITORY.test(config))
       throw new Refusal(400, 'The configuration file must be a path in the repository.')
     if (this.#reading.has(username) || this.#waiting.length >= MOST_WAITING)

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { FastifyInstance } from 'fastify'
 import { Refusal } from '../../server/refusal.ts'
 import { cookiesIn, NONCE_COOKIE, SESSION_COOKIE, setCookie, ticketCookie } from '../cookies.ts'
-import { localPath, placeIn } from '../hosts.ts'
+import { type Hosts, localPath, placeIn } from '../hosts.ts'
 import { fieldsIn } from '../pages/forms.ts'
 import type { Context } from '../site.ts'
 import type { Catalogue } from './catalogue.ts'
@@ -11,8 +11,9 @@ import { notYours, workspaceToOpen } from './rights.ts'
 import type { Admission } from './stay.ts'
 
 // How a session reaches a workspace's host: that host sets a nonce, the gateway's own host answers it with a ticket,
-// and the two together buy a cookie for that host alone. The ticket travels in a cookie and not in the address,
-// which the workspace's service worker could read.
+// and the two together buy a cookie for that host alone. The ticket comes in halves. One is a cookie of the domain,
+// which any other server under that domain could get. The other is in the address, which the workspace's service
+// worker could read.
 
 export const ENTRY_PATH = '/.leasehold/enter'
 const NONCE_SECONDS = 1200
@@ -20,7 +21,13 @@ const TICKET_SECONDS = 60
 
 const hashOf = (nonce: string) => createHash('sha256').update(nonce).digest('base64url')
 
-export function redirect(response: ServerResponse, location: string, cookie?: string): void {
+const ticketName = (half: string) => ticketCookie(hashOf(half).slice(0, 12))
+
+function setTicket(half: string, ticket: string, seconds: number, { domain }: Hosts): string {
+  return setCookie(ticketName(half), ticket, seconds, { domain, path: ENTRY_PATH })
+}
+
+export function redirect(response: ServerResponse, location: string, cookie?: string | string[]): void {
   response
     .writeHead(303, { Location: location, 'Cache-Control': 'no-store', ...(cookie && { 'Set-Cookie': cookie }) })
     .end()
@@ -46,19 +53,12 @@ export function addTicketRoute(
     const ref = { name: entry.name, namespace: entry.namespace }
     await workspaceToOpen(visitor, ref, account)
     log.info({ user: visitor.identity.username, ...ref, host: label }, 'opened')
-    const ticket = await keys.seal(
-      `${label} ${nonce.slice(0, 43)}`,
-      { key: visitor.key, ref },
-      now() + TICKET_SECONDS * 1000,
-    )
-    reply.header(
-      'Set-Cookie',
-      setCookie(ticketCookie(label), ticket, TICKET_SECONDS, { domain: hosts.domain, path: ENTRY_PATH }),
-    )
-    return reply.redirect(
-      `${hosts.originOf(label)}${ENTRY_PATH}?${new URLSearchParams({ path: localPath(path) })}`,
-      303,
-    )
+    const half = randomBytes(32).toString('base64url')
+    const purpose = `${label} ${nonce.slice(0, 43)} ${half}`
+    const ticket = await keys.seal(purpose, { key: visitor.key, ref }, now() + TICKET_SECONDS * 1000)
+    const next = new URLSearchParams({ half, path: localPath(path) })
+    reply.header('Set-Cookie', setTicket(half, ticket, TICKET_SECONDS, hosts))
+    return reply.redirect(`${hosts.originOf(label)}${ENTRY_PATH}?${next}`, 303)
   })
 }
 
@@ -69,11 +69,12 @@ export async function redeemTicket(
   context: Context,
 ) {
   const { hosts, keys, now } = context
-  const { [NONCE_COOKIE]: nonce, [ticketCookie(label)]: ticket } = cookiesIn(incoming.headers.cookie)
-  const admission = nonce && (await keys.unseal<Admission>(`${label} ${hashOf(nonce)}`, ticket, now()))
-  if (!admission) throw new Refusal(401, 'This sign-in has expired, or the browser refuses its cookies.')
   const origin = hosts.originOf(label)
+  const { half = '', path } = Object.fromEntries(new URL(origin + incoming.url).searchParams)
+  const { [NONCE_COOKIE]: nonce, [ticketName(half)]: ticket } = cookiesIn(incoming.headers.cookie)
+  const admission = nonce && (await keys.unseal<Admission>(`${label} ${hashOf(nonce)} ${half}`, ticket, now()))
+  if (!admission) throw new Refusal(401, 'This sign-in has expired, or the browser refuses its cookies.')
   const { ends } = admission.key
   const cookie = setCookie(SESSION_COOKIE, await keys.seal(origin, admission, ends), (ends - now()) / 1000)
-  redirect(response, origin + localPath(new URL(origin + incoming.url).searchParams.get('path')), cookie)
+  redirect(response, origin + localPath(path), [cookie, setTicket(half, '', 0, hosts)])
 }

@@ -14,8 +14,17 @@ const NOT_SENT = new Set([
   'forwarded',
 ])
 
+const OPENER = 'cross-origin-opener-policy'
+
 /** These would reach past the workspace's origin: to the site's cookies, its connections, or nginx in front of us. */
-const NOT_RETURNED = new Set([...HOP_BY_HOP, 'clear-site-data', 'alt-svc', 'x-accel-redirect', 'origin-agent-cluster'])
+const NOT_RETURNED = new Set([
+  ...HOP_BY_HOP,
+  'clear-site-data',
+  'alt-svc',
+  'x-accel-redirect',
+  'origin-agent-cluster',
+  OPENER,
+])
 
 /** Without the second, pages that both set `document.domain` could script each other. */
 const ISOLATION = ['Content-Security-Policy', "frame-ancestors 'self'", 'Origin-Agent-Cluster', '?1']
@@ -40,8 +49,10 @@ function doorsRefusal(verdict: string): Refusal {
   return new Refusal(502, "The workspace refused the gateway's pass. The clocks of their nodes may differ.")
 }
 
-export function replyHeaders({ rawHeaders }: IncomingMessage): string[] {
-  const returned = ISOLATION.slice()
+export function replyHeaders({ rawHeaders, headers }: IncomingMessage): string[] {
+  // Whoever opened the tab keeps no handle on it. An app may be stricter still.
+  const opener = headers[OPENER] === 'same-origin' ? 'same-origin' : 'same-origin-allow-popups'
+  const returned = [...ISOLATION, OPENER, opener]
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const [name, value] = [rawHeaders[index] as string, rawHeaders[index + 1] as string]
     const lower = name.toLowerCase()

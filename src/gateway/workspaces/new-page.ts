@@ -12,6 +12,7 @@ import { failureOf } from '../pages/failure.ts'
 import { alert, type Fields, fieldsIn, input, labelled, select } from '../pages/forms.ts'
 import { html } from '../pages/html.ts'
 import { page } from '../pages/layout.ts'
+import { isUnprompted } from '../same-origin.ts'
 import type { Visitor } from '../sessions.ts'
 import type { Context } from '../site.ts'
 import { SourceReader } from '../source/reader.ts'
@@ -89,11 +90,12 @@ export function addNewPage(app: FastifyInstance, context: Context, catalogue: Ca
     return page(reply, 'New workspace', content)
   }
 
-  app.get('/new', async ({ visitor, query }, reply) => {
+  app.get('/new', async (request, reply) => {
+    const { visitor, query } = request
     const fields = fieldsIn(query)
     const choices = await choicesOf(visitor, fields)
     const { namespace, chosen } = choices
-    if (!fields.url || fields.edit) return form(reply, choices, fields)
+    if (!fields.url || fields.edit || isUnprompted(request, context.hosts.home)) return form(reply, choices, fields)
     try {
       if (!chosen) throw new Refusal(403, `The Tier of ${namespace} does not offer that class.`)
       const read = await reader.read(visitor.identity.username, fields, chosen, await credentialsOf(visitor, namespace))

@@ -8,6 +8,7 @@ import { failureOf } from '../pages/failure.ts'
 import { fieldsIn } from '../pages/forms.ts'
 import { html } from '../pages/html.ts'
 import { page } from '../pages/layout.ts'
+import { isUnprompted } from '../same-origin.ts'
 import type { Visitor } from '../sessions.ts'
 import type { Context } from '../site.ts'
 import { RECHECK_MS } from '../timing.ts'
@@ -67,6 +68,10 @@ export function addOpenPage(app: FastifyInstance, context: Context): void {
         hosts.originOf(labelOf(metadata, port)) + (path || localPath(pathname + search + hash)),
         303,
       )
+    }
+    if (isUnprompted(request, hosts.home)) {
+      const button = html`<a class="button primary" href="${pathTo(metadata, 'open', { port, path })}">Start and open</a>`
+      return page(reply, `${metadata.name} is not running`, html`<p>${button}</p>`)
     }
     // The page asks for the start, so that a prefetch or a link's preview wakes nothing.
     const content = html`<div class="card"><ol id="steps" aria-live="polite"></ol>

@@ -1,14 +1,14 @@
 import { Agent, type IncomingMessage, type ServerResponse } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import pMap from 'p-map'
-import { Gauge } from 'prom-client'
+import { Counter, Gauge } from 'prom-client'
 import { relay, relayUpgrade } from '../../relay/relay.ts'
 import { Refusal } from '../../server/refusal.ts'
 import { cookiesIn, SESSION_COOKIE } from '../cookies.ts'
 import { localPath, placeIn } from '../hosts.ts'
-import { failureOf, sendFailure } from '../pages/failure.ts'
+import { askToContinue, failureOf, sendFailure } from '../pages/failure.ts'
 import { tooMany } from '../rate-limit.ts'
-import { isNavigation, refuseOtherOrigins } from '../same-origin.ts'
+import { isNavigation, isUnprompted, refuseOtherOrigins } from '../same-origin.ts'
 import { notSignedIn } from '../sign-in.ts'
 import type { Context } from '../site.ts'
 import { SWEEP_MS } from '../timing.ts'
@@ -18,7 +18,7 @@ import { replyHeaders, requestHeaders } from './headers.ts'
 import { pathTo } from './paths.ts'
 import { type Admission, type Route, Stay } from './stay.ts'
 
-/** A development server's page can ask for hundreds of modules at once. */
+/** For each user, in all their sessions. A development server's page can ask for hundreds of modules at once. */
 const MOST_OPEN = 1000
 /** Less than the door keeps them. */
 const IDLE_MS = 60_000
@@ -44,11 +44,18 @@ export class WorkspaceProxy {
   /** By session and host, since a visitor can fetch any number of cookies. */
   readonly #stays = new Map<string, Stay>()
   readonly #sweeping = setInterval(() => this.#sweep(), SWEEP_MS)
+  readonly #openBy = new Map<string, number>()
+  readonly #checks: Counter
   #checking = false
 
   constructor(context: Context, catalogue: Catalogue) {
     this.#context = context
     this.#catalogue = catalogue
+    this.#checks = new Counter({
+      name: 'leasehold_gateway_rechecks_total',
+      help: 'Times that the rights behind open connections were asked for again.',
+      registers: [context.registry],
+    })
     const stays = this.#stays
     new Gauge({
       name: 'leasehold_gateway_open_connections',
@@ -63,10 +70,14 @@ export class WorkspaceProxy {
   handle(call: Call): void {
     const { label, incoming } = call
     try {
-      refuseOtherOrigins(incoming, this.#context.hosts.originOf(label))
+      const { hosts } = this.#context
+      const origin = hosts.originOf(label)
+      const entering = incoming.url?.startsWith(ENTRY_PATH)
+      refuseOtherOrigins(incoming, origin)
+      if (!entering && isUnprompted(incoming, origin, hosts.home)) return void askToContinue(incoming, call.response)
       const cookie = cookiesIn(incoming.headers.cookie)[SESSION_COOKIE] ?? ''
       const stay = this.#byCookie.get(cookie)
-      const route = stay?.label === label && !incoming.url?.startsWith(ENTRY_PATH) && stay.route
+      const route = stay?.label === label && !entering && stay.route
       if (route) this.#forward(call, stay, route)
       else this.#admit(call, cookie).catch((error) => this.#fail(call, error))
     } catch (error) {
@@ -85,6 +96,7 @@ export class WorkspaceProxy {
       stay.closeIfStale()
       if (stay.isOver) this.#stays.delete(id)
     }
+    for (const [username, count] of this.#openBy) if (count === 0) this.#openBy.delete(username)
     // Opening a cookie again is cheap, and a retired key must stop opening them.
     this.#byCookie.clear()
     if (!this.#checking) void this.#checkDue()
@@ -93,7 +105,15 @@ export class WorkspaceProxy {
   /** After a restart they all fall due together, and each check at once would take a connection to the API server. */
   async #checkDue(): Promise<void> {
     this.#checking = true
-    const check = async (stay: Stay) => stay.isDue && Promise.race([stay.check().catch(() => {}), sleep(PATIENCE_MS)])
+    const check = async (stay: Stay) =>
+      stay.isDue &&
+      Promise.race([
+        stay.check().then(
+          () => this.#checks.inc(),
+          () => {},
+        ),
+        sleep(PATIENCE_MS),
+      ])
     await pMap([...this.#stays.values()], check, { concurrency: CHECKS_AT_ONCE })
     this.#checking = false
   }
@@ -123,15 +143,21 @@ export class WorkspaceProxy {
     redirect(response, hosts.home + pathTo(entry, 'open', { ...placeIn(label, entry), path: localPath(incoming.url) }))
   }
 
-  #forward(call: Call, stay: Stay, { host, port, pass }: Route): void {
+  #forward(call: Call, stay: Stay, { host, port, pass, username }: Route): void {
     const { incoming, response, early } = call
-    if (stay.open.size >= MOST_OPEN) throw tooMany('open requests')
+    const count = this.#openBy.get(username) ?? 0
+    if (count >= MOST_OPEN) throw tooMany('open requests')
     // After any other upgrade, such as to HTTP/2, requests would pass us unread.
     if (early && incoming.headers.upgrade?.toLowerCase() !== 'websocket')
       throw new Refusal(400, 'Only WebSockets are served.')
     const connection = early ? incoming.socket : response
     if (connection.destroyed) return
-    stay.open.add(connection.on('close', () => stay.open.delete(connection)))
+    this.#openBy.set(username, count + 1)
+    stay.open.add(connection)
+    connection.once('close', () => {
+      stay.open.delete(connection)
+      this.#openBy.set(username, (this.#openBy.get(username) as number) - 1)
+    })
     const way = {
       target: { host, port, agent: this.#agent, headers: requestHeaders(incoming, pass, early !== undefined) as never },
       replyHeaders,

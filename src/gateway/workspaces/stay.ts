@@ -22,12 +22,14 @@ export interface Route {
   host: string
   port: number
   pass: string
+  username: string
   at: number
 }
 
 interface Verdict {
   at: number
   client: Client
+  username: string
   workspace: Workspace
   port?: number
 }
@@ -103,7 +105,7 @@ export class Stay {
       if (!place) throw notYours()
       // A devfile can be large, and there are thousands of these.
       const workspace = { metadata: { ...ref, uid: metadata.uid } } as Workspace
-      this.#verdict = { at, client: visitor.client, workspace, port: place.port }
+      this.#verdict = { at, client: visitor.client, username: visitor.identity.username, workspace, port: place.port }
     } catch (error) {
       if (error instanceof Refusal && error.statusCode < 500) {
         if (this.open.size > 0) log.info({ ...ref, connections: this.open.size }, 'access has ended')
@@ -117,7 +119,7 @@ export class Stay {
   async #findRoute(): Promise<Route | undefined> {
     const { keys, now } = this.#context
     if (this.#age >= RECHECK_MS) await this.check()
-    const { client, workspace, port } = this.#verdict as Verdict
+    const { client, username, workspace, port } = this.#verdict as Verdict
     const at = now()
     const door = await findDoor(client, workspace)
     if (!door) return undefined
@@ -125,7 +127,7 @@ export class Stay {
     if (!signer) throw new Refusal(409, "This workspace started before its class had the gateway's key. Restart it.")
     const pass = await signPass(signer, door, behind(door, port).port)
     if (this.#age >= STALE_VERDICT_MS) throw notYours()
-    this.#route = { host: door.host, port: door.port, pass, at }
+    this.#route = { host: door.host, port: door.port, pass, username, at }
     return this.#route
   }
 }
