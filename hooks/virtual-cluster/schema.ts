@@ -1,4 +1,16 @@
-import { DnsLabel, DnsName, MapOf, OneOf, Quantity, type Resource, type Static, Type } from 'leasehold/sdk'
+import {
+  celRules,
+  celString,
+  DnsLabel,
+  DnsName,
+  MapOf,
+  OneOf,
+  Quantity,
+  type Resource,
+  type Static,
+  Type,
+} from 'leasehold/sdk'
+import { RESERVED_KEY_PATTERN } from '../tenant/index.ts'
 import { LabelValue } from '../tier/index.ts'
 
 export function MinorVersion(description: string) {
@@ -10,7 +22,13 @@ export function PullSecrets(description: string) {
   return Type.Optional(Type.Array(DnsName(), { maxItems: 16, description }))
 }
 
-const labels = (description: string) => Type.Optional(MapOf(LabelValue, { maxProperties: 16, description }))
+const labels = (description: string, options: object = {}) =>
+  Type.Optional(MapOf(LabelValue, { maxProperties: 16, description, ...options }))
+/** Metacontroller makes these pods, and admission lets it write the labels that members may not. */
+const UNRESERVED = celRules({
+  rule: `self.all(key, key != 'controller-uid' && !key.startsWith('vcluster.loft.sh/') && !key.matches(${celString(RESERVED_KEY_PATTERN)}))`,
+  message: 'the labels of Leasehold, Pod Security, Metacontroller and vCluster are reserved',
+})
 const synced = (description: string, standard = false) => Type.Boolean({ description, default: standard })
 
 const Taint = Type.String({
@@ -56,7 +74,10 @@ export const VirtualClusterSpec = Type.Object({
   ),
   runtimeClassName: Type.Optional(DnsName({ description: "Every pod's RuntimeClass, whatever the pod asks for." })),
   priorityClassName: Type.Optional(DnsName({ description: "Every pod's PriorityClass on the host." })),
-  podLabels: labels('Labels for the pods of the control plane and DNS, such as those that the Tier requires.'),
+  podLabels: labels(
+    'Labels for the pods of the control plane and DNS, such as those that the Tier requires.',
+    UNRESERVED,
+  ),
   imagePullSecrets: PullSecrets(
     "Secrets in this namespace, beside the class's, for the control plane and for pods that name none.",
   ),

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { Namespace, PersistentVolumeClaim, Pod, RoleBinding } from 'leasehold/sdk'
+import { CONTROLLER_UID, Namespace, PersistentVolumeClaim, Pod, ResourceQuota, RoleBinding } from 'leasehold/sdk'
 import t from 'tap'
 import {
   ANNOTATIONS,
@@ -19,7 +19,8 @@ import { restore, setPaused } from '../../src/client/virtual-clusters/lifecycle.
 import { BarePods } from '../../src/companion/bare-pods.ts'
 import { passOn } from '../../src/companion/owners.ts'
 import { prepare, setup } from '../../src/companion/prepare.ts'
-import { type Cluster, needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
+import { type Cluster, CONTROLLER, needsCluster, STRATEGIES, startCluster } from '../support/cluster.ts'
+import { overlay } from '../support/overlays.ts'
 import { until } from '../support/programs.ts'
 import {
   create,
@@ -43,6 +44,17 @@ const accountOf = (cluster: Cluster, { metadata: { namespace }, spec }: any) =>
 function setStatus(cluster: Cluster, kind: any, ref: any, status: unknown) {
   const [path, contentType] = [`${pathOf(kind, ref)}/status`, 'application/merge-patch+json']
   return cluster.client.request({ method: 'PATCH', path, body: { status }, contentType })
+}
+
+/** A quota that is made before Kubernetes has noticed the kind goes uncounted for five minutes, unless its limit changes. */
+async function quotasCountTheKind({ client }: Cluster) {
+  const count = 'count/virtualclusters.leasehold.dev'
+  let limit = 0
+  await until('quotas to count the kind', async () => {
+    const probe = object('v1', 'ResourceQuota', 'kube-public', { spec: { hard: { [count]: String(++limit) } } })
+    const { status }: any = await client.apply(ResourceQuota, probe)
+    return status?.used?.[count]
+  })
 }
 
 /** Takes a VirtualCluster through a start, and returns its control plane's pod. */
@@ -110,6 +122,10 @@ async function admission(t: any, cluster: Cluster) {
   })) {
     t.match(await tryCreate(owner, virtualCluster('one', { ...within, ...spoiled })), `Tier one, rule ${rule}`)
   }
+  for (const key of ['leasehold.dev/workspace', CONTROLLER_UID, SYNCED_LABEL]) {
+    const podLabels = { ...within.podLabels, [key]: 'x' }
+    t.match(await tryCreate(owner, virtualCluster('one', { ...within, podLabels })), /podLabels.*are reserved/, key)
+  }
   await until('the quota to count the kind', () => create(owner, virtualCluster('one', within)))
   const { ref, own } = await started(cluster, { name: 'dev', namespace: 'one' })
   const second = virtualCluster('one', within, { name: 'second' })
@@ -121,6 +137,34 @@ async function admission(t: any, cluster: Cluster) {
   )
   t.match(await verdict(owner.delete(Service, own)), /would go with this Service/)
   t.match(await verdict(owner.delete(VirtualCluster, ref, { propagationPolicy: 'Orphan' })), /control plane running/)
+}
+
+async function confinement(t: any, cluster: Cluster) {
+  const account = cluster.as(CONTROLLER)
+  const spec = { clusterIP: 'None', selector: { app: 'a' } }
+  const service = (namespace: string, name: string, labels = {}) =>
+    object('v1', 'Service', namespace, { metadata: { name, labels }, spec })
+  const refused = /namespace default belongs to no Tenant, so Leasehold manages no Service/
+  const marked = { [CONTROLLER_UID]: 'a-parent' }
+  t.equal(await tryCreate(account, service('team', 'new')), 'admitted')
+  await until('the policy', async () => refused.test(await tryCreate(account, service('default', 'new'))))
+  t.match(await tryCreate(account, service('default', 'new', marked)), refused)
+
+  const verdictsOn = async (given: object) => {
+    const { metadata } = await create(cluster.client, given)
+    const patch = (change: object) => verdict(account.patch(Service, metadata, change, { dryRun: true }))
+    return [
+      await patch({ spec: { selector: { app: 'b' } } }),
+      await patch({ metadata: { labels: { ...marked, note: 'a' } } }),
+      await verdict(account.delete(Service, metadata, { dryRun: true })),
+    ]
+  }
+  t.match(await verdictsOn(service('default', 'theirs')), [refused, refused, refused])
+  t.match(
+    await verdictsOn(service('default', 'left', marked)),
+    [refused, /^admitted$/, /^admitted$/],
+    'its own, in a namespace that has left its tenant, can be let go but not redirected',
+  )
 }
 
 async function companion(t: any, cluster: Cluster) {
@@ -169,16 +213,19 @@ t.jobs = STRATEGIES.length
 
 for (const strategy of STRATEGIES) {
   t.test(`virtual clusters under ${strategy}`, needsCluster(), async (t) => {
-    const cluster = await startCluster({ strategy, serve: FAULTY_SERVER })
+    const policies = (await overlay('bundled')).filter(({ metadata }) => /^leasehold-confine-/.test(metadata.name))
+    const cluster = await startCluster({ strategy, serve: FAULTY_SERVER, customize: (all) => [...policies, ...all] })
     t.teardown(cluster.stop)
     const { client } = cluster
     const owner = cluster.as(OWNER)
+    await quotasCountTheKind(cluster)
     await cluster.apply(tier('many', { virtualClusters: 10 }))
     await readyTenant(cluster, tenant('team', { tier: 'many' }))
     const vc = await running(cluster, 'team')
     await cluster.garbageCollectorKnows(VirtualCluster, virtualCluster('team', { paused: true }, { name: 'collector' }))
     if (strategy === STRATEGIES[0]) {
       await t.test('the Tier and the version rule refuse at once', (t) => admission(t, cluster))
+      await t.test("the bundled account writes Services only in tenants' namespaces", (t) => confinement(t, cluster))
       await t.test("the companion's steps", (t) => companion(t, cluster))
     }
 
@@ -301,10 +348,15 @@ for (const strategy of STRATEGIES) {
       await cluster.gone(Pod, vc.own)
       await vc.survives(t)
       t.equal((await left(vc)).length, 2)
-      await client.delete(Namespace, { name: 'team' })
       const collector = cluster.as('system:kube-controller-manager', ['system:masters'])
       const tryDelete = () =>
         verdict(collector.delete(PersistentVolumeClaim, vc.copies.claim.metadata, { dryRun: true }))
+      t.match(await tryDelete(), /claims outlive it/)
+      // The delete of a claim that has gone would pass whatever the policy says.
+      await client.patch(PersistentVolumeClaim, vc.copies.claim.metadata, {
+        metadata: { finalizers: ['example.com/hold'] },
+      })
+      await client.delete(Namespace, { name: 'team' })
       await t.resolves(until('the policy to let go', async () => (await tryDelete()) === 'admitted'))
     })
   })

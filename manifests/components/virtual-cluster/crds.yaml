@@ -153,6 +153,9 @@ spec:
                 podLabels:
                   maxProperties: 16
                   description: Labels for the pods of the control plane and DNS, such as those that the Tier requires.
+                  x-kubernetes-validations:
+                    - rule: self.all(key, key != 'controller-uid' && !key.startsWith('vcluster.loft.sh/') && !key.matches('^([^/]*[.])?(leasehold[.]dev|pod-security[.]kubernetes[.]io)/'))
+                      message: the labels of Leasehold, Pod Security, Metacontroller and vCluster are reserved
                   type: object
                   additionalProperties:
                     pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
