@@ -44,6 +44,17 @@ t.test('rebalance', async (t) => {
   t.equal(moves([hot, cool], tenantsOn('a', 4)).length, 2)
 })
 
+t.test('a tenant weighs more on a smaller member', async (t) => {
+  const withMemory = (name: string, memory: number, memoryPercent: number) => {
+    const made = member(name, { limits: { tenants: 1000, memoryPercent: 80 } }, { memoryPercent })
+    return { ...made, status: { ...made.status, allocatable: { memory } } }
+  }
+  // Each tenant uses 10: a hundredth of the large member, and a tenth of the small one.
+  const unequal = [withMemory('large', 1000, 60), withMemory('small', 100, 0)]
+  const made = (options: object) => moves(unequal, tenantsOn('large', 60), options).filter(({ to }) => to).length
+  t.same([made({ drain: ['large'] }), made({})], [8, 5])
+})
+
 t.test('any fleet: moves go only to open members, overfill none, and move nobody twice', async (t) => {
   const shapes = fc.array(fc.record({ limit: fc.nat(30), used: fc.nat(30), cordoned: fc.boolean() }), { maxLength: 6 })
   const property = fc.property(shapes, (all) => {

@@ -131,6 +131,7 @@ t.test("a MemberCluster's health and usage come from OCM", async (t) => {
     cpuPercent: 25,
     memoryPercent: 75,
   })
+  t.same(statusWith('True', '').allocatable, { cpu: 8, memory: 2 ** 32 })
   t.same(statusWith('True', 'cpu=-1&memory=%').usage, {})
   t.same(
     ['True', 'False', 'Unknown'].map((status) => statusWith(status, '').health),
@@ -244,6 +245,14 @@ t.test('a former member serves, and hears of edits, until the new one is Ready',
   })
   t.ok(find(run(tenantPlacementHook, moved, observe(second)).children, 'ManifestWork', 'a'), 'kept until applied')
   t.same(names(run(tenantPlacementHook, moved, reported(second)).children), ['ManifestWork b leasehold-x', 'Seat b x'])
+})
+
+t.test('a tenant that cannot move still gets edits', async (t) => {
+  const children = reported(run(tenantPlacementHook, placement({ home })))
+  const edited = placement({ home, cluster: 'absent', template: '{"spec":{"frozen":true}}' })
+  const response = run(tenantPlacementHook, edited, children)
+  t.equal(reasonOf(response), 'CannotMove')
+  t.equal(find(response.children, 'ManifestWork', 'a').spec.workload.manifests[0].spec.frozen, true)
 })
 
 t.test('a deleted tenant is withdrawn even if its work was lost, and a restored one is not', async (t) => {

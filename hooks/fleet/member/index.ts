@@ -16,7 +16,7 @@ import { ManagedCluster } from '../ocm.ts'
 import { memberReasons } from '../reasons.ts'
 import { SEAT_COUNT } from '../seat.ts'
 import { type MemberCluster as MemberClusterObject, MemberClusterSpec, MemberClusterStatus } from './schema.ts'
-import { publishedCount, reportedUsage } from './usage.ts'
+import { allocatableOf, publishedCount, reportedUsage } from './usage.ts'
 
 const QUOTA_NAME = 'leasehold-seats'
 /** As often as a parent that waits is synced. */
@@ -62,6 +62,8 @@ export const memberClusterHook = defineHook({
     const limit = parent.spec.limits.tenants
     const managed = related.get(ManagedCluster, name)
     const status: MemberClusterStatus = { health: healthOf(managed), usage: reportedUsage(managed) }
+    const allocatable = allocatableOf(managed)
+    if (allocatable) status.allocatable = allocatable
     const taints = managed?.spec?.taints?.filter(({ effect }) => effect !== 'PreferNoSelect') ?? []
     if (taints.length > 0) status.taints = taints.map(({ key }) => key)
 

@@ -3,6 +3,7 @@ import { OneOf, type Resource, type Static, Type } from 'leasehold/sdk'
 const Limit = (description: string, options: object = {}) => Type.Integer({ description, minimum: 0, ...options })
 const Percent = (what: string) =>
   Type.Optional(Limit(`How much of the nodes' allocatable ${what} tenants may request before it is full.`))
+const Amount = (description: string) => Type.Optional(Type.Number({ description }))
 const Count = (description: string) => Type.Optional(Type.Integer({ description }))
 
 export const MemberClusterSpec = Type.Object({
@@ -51,6 +52,12 @@ export const MemberClusterStatus = Type.Object({
       memoryPercent: Count("Tenants' memory requests, against what the nodes can allocate."),
     },
     { description: 'What counts against `spec.limits`.' },
+  ),
+  allocatable: Type.Optional(
+    Type.Object(
+      { cpu: Amount('Cores.'), memory: Amount('Bytes.') },
+      { description: 'What the nodes can allocate, and so what the percentages are of.' },
+    ),
   ),
 })
 export type MemberClusterStatus = Static<typeof MemberClusterStatus>

@@ -1,7 +1,7 @@
 import { isQuantity, parseQuantity } from 'leasehold/sdk'
 import { USAGE_CLAIM } from '../labels.ts'
 import type { ManagedCluster } from '../ocm.ts'
-import type { Usage } from './schema.ts'
+import type { MemberClusterStatus, Usage } from './schema.ts'
 
 /** The value of a member's usage claim, as in `namespaces=120&cpu=35&memory=140Gi`. */
 export function usageClaimValue(report: { namespaces: string; cpu: string; memory: string }): string {
@@ -13,6 +13,11 @@ const MOST = 2 ** 31 - 1
 /** A member wrote these, so what is no quantity is unknown rather than a fault. */
 function amount(text: string | number | null | undefined): number | undefined {
   return text != null && isQuantity(text) ? Number(parseQuantity(text).milli) / 1000 : undefined
+}
+
+export function allocatableOf(managed: ManagedCluster | undefined): MemberClusterStatus['allocatable'] {
+  const [cpu, memory] = ['cpu', 'memory'].map((resource) => amount(managed?.status?.allocatable?.[resource]))
+  return cpu || memory ? { ...(cpu && { cpu }), ...(memory && { memory }) } : undefined
 }
 
 export function reportedUsage(managed: ManagedCluster | undefined): Usage {

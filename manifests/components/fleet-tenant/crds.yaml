@@ -777,6 +777,16 @@ spec:
                     memoryPercent:
                       description: Tenants' memory requests, against what the nodes can allocate.
                       type: integer
+                allocatable:
+                  description: What the nodes can allocate, and so what the percentages are of.
+                  type: object
+                  properties:
+                    cpu:
+                      description: Cores.
+                      type: number
+                    memory:
+                      description: Bytes.
+                      type: number
                 conditions:
                   description: Where it stands, as kstatus reads it.
                   x-kubernetes-list-type: map

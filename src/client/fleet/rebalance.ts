@@ -22,9 +22,17 @@ export interface Move {
 const share = (member: MemberCluster) => fullness(member).share
 
 /** The hub knows members' use, not each tenant's, so a tenant is taken to use the average of the member that it leaves. */
-function weightOn({ status }: MemberCluster): Record<string, number> {
+function weightOn({ status }: MemberCluster, target?: MemberCluster): Record<string, number> {
   const usage = status?.usage ?? {}
-  return Object.fromEntries(Object.entries(usage).map(([name, used]) => [name, used / (usage.tenants || 1)]))
+  // One percent of a large member is many of a small one.
+  const ratio = (resource: 'cpu' | 'memory') => {
+    const [here, there] = [status?.allocatable?.[resource], target?.status?.allocatable?.[resource]]
+    return here && there ? here / there : 1
+  }
+  const scale: Record<string, number> = { cpuPercent: ratio('cpu'), memoryPercent: ratio('memory') }
+  return Object.fromEntries(
+    Object.entries(usage).map(([name, used]) => [name, (used * (scale[name] ?? 1)) / (usage.tenants || 1)]),
+  )
 }
 
 function loaded(member: MemberCluster, weight: Record<string, number>, sign: 1 | -1): MemberCluster {
@@ -56,9 +64,8 @@ class Plan {
 
   shift(from: string, to: string): void {
     const [source, target] = [this.#members.get(from), this.#members.get(to)]
-    const weight = source ? weightOn(source) : { tenants: 1 }
-    if (source) this.#members.set(from, loaded(source, weight, -1))
-    if (target) this.#members.set(to, loaded(target, weight, 1))
+    if (source) this.#members.set(from, loaded(source, weightOn(source), -1))
+    if (target) this.#members.set(to, loaded(target, source ? weightOn(source, target) : { tenants: 1 }, 1))
   }
 
   /** True when the tenant has to leave its member, whether or not another fits. */
@@ -71,14 +78,13 @@ class Plan {
   evenOut(placed: Placed): void {
     const source = this.#members.get(placed.cluster)
     if (!source || this.#left === 0) return
-    const weight = weightOn(source)
-    const after = Math.min(1, share(loaded(source, weight, -1)))
+    const after = Math.min(1, share(loaded(source, weightOn(source), -1)))
     const target = this.#targetsFor(placed).find(
       (member) =>
         // Members of a higher priority are meant to fill first.
         (member.spec.priority >= source.spec.priority || share(source) > 1) &&
         100 * (share(source) - share(member)) > this.#options.tolerance &&
-        share(loaded(member, weight, 1)) <= after,
+        share(loaded(member, weightOn(source, member), 1)) <= after,
     )
     const percent = (member: MemberCluster) => `${member.metadata.name} ${Math.round(100 * share(member))}%`
     if (target) this.#propose(placed, target, `fullness: ${percent(source)}, ${percent(target)}`)
