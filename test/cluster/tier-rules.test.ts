@@ -2,6 +2,7 @@ import { LimitRange, Namespace, NetworkPolicy, PersistentVolumeClaim, Pod, Resou
 import t from 'tap'
 import { Tenant } from '../../hooks/tenant/index.ts'
 import { RULE_NAMES, Tier } from '../../hooks/tier/index.ts'
+import { addon } from '../support/addons.ts'
 import { needsCluster, startCluster } from '../support/cluster.ts'
 import { until } from '../support/programs.ts'
 import { GATEWAY_CRDS, gateway, ingress, route, service } from '../support/routing.ts'
@@ -32,6 +33,7 @@ const STRICT = {
   tolerations: ['dedicated=lab', 'spot'],
   serviceTypes: ['ClusterIP', 'ExternalName'],
   externalIPs: ['192.0.2.0/24'],
+  packages: ['postgres'],
   forbiddenLabels: ['a', 'B', 'platform.example.com/*'],
 }
 const DEMANDING = {
@@ -221,6 +223,8 @@ const CASES: [string | undefined, string, (ns: string) => any][] = [
   ],
   [undefined, 'the default workspace class', workspace({})],
   ['workspaceClasses', 'another', workspace({ class: 'gpu' })],
+  [undefined, 'a listed package', (ns: string) => addon(ns, 'postgres')],
+  ['packages', 'another', (ns: string) => addon(ns, 'loki')],
 ]
 
 const DEMANDS = {
