@@ -51,6 +51,8 @@ export function createDoor({ workspaceUid, publicKeys, editor, endpoints }: Door
   // An upload may take any time. TCP's keepalive clears the connections of a gateway whose node has gone.
   const server = createServer({
     requestTimeout: 0,
+    // As much as the gateway takes, for apps with large cookies.
+    maxHeaderSize: 64 * 1024,
     headersTimeout: 60_000,
     keepAliveTimeout: KEEP_ALIVE_MS,
     keepAlive: true,

@@ -20,6 +20,12 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]
 }
 
+/** kubectl takes `-o=json` and `-n=team`, where commander would keep the equals sign. What follows `--` is not ours. */
+export function withoutShortEquals(words: string[]): string[] {
+  const end = words.includes('--') ? words.indexOf('--') : words.length
+  return words.map((word, index) => (index < end ? word.replace(/^(-[no])=(?=.)/, '$1') : word))
+}
+
 /** Adds kubectl's flags for choosing a cluster, and `-n` unless the command is about cluster-scoped objects. */
 export function withClusterOptions(command: Command, { namespaced = true } = {}): Command {
   const add = (option: Option) => command.addOption(option.helpGroup('Cluster options:'))

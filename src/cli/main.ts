@@ -4,6 +4,7 @@ import { Command } from 'commander'
 import packageJson from '../../package.json' with { type: 'json' }
 import { addAddonCommands } from './addon-commands.ts'
 import { addCapacityCommands } from './capacity-commands.ts'
+import { withoutShortEquals } from './cluster-options.ts'
 import { addCompletionCommand, complete } from './completion.ts'
 import { addFleetCommands } from './fleet-commands.ts'
 import { addGatewayCommands } from './gateway-commands.ts'
@@ -50,7 +51,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 try {
   if (calledAs === 'kubectl_complete-leasehold') await complete(program, process.argv.slice(2))
   else if (process.argv[2] === '__complete') await complete(program, process.argv.slice(3))
-  else await program.parseAsync()
+  else await program.parseAsync(withoutShortEquals(process.argv))
 } catch (error) {
   console.error(error instanceof Error ? error.message : error)
   process.exitCode = 1

@@ -36,6 +36,13 @@ t.test('completion offers commands, flags and their choices', async (t) => {
   t.same(await leasehold(['__complete', 'start', '']), { code: 0, stdout: '', stderr: '' }, 'no cluster, no noise')
 })
 
+t.test('a short flag takes an equals sign, as in kubectl', async (t) => {
+  t.match(await leasehold(['render', join(ROOT, 'manifests/examples/tenant.yaml'), '-o=json']), {
+    code: 0,
+    stdout: /^{/,
+  })
+})
+
 t.test('bash completes through its script', needs('bash'), async (t) => {
   const script =
     'source <(leasehold completion bash); COMP_WORDS=(leasehold import c); COMP_CWORD=2; _leasehold; echo $COMPREPLY'
