@@ -1,6 +1,6 @@
 import { describe, digest, isTerminating, Stall } from 'leasehold/sdk'
 import { versionOf } from './catalogue.ts'
-import { checkSettable, dependencyAddon, inputsOf, sorted } from './inputs.ts'
+import { checkSettable, dependencyAddon, inputsOf, settingsOf, sorted } from './inputs.ts'
 import { accountOf } from './names.ts'
 import { isWaiting, type Neighbours, precedes } from './neighbours.ts'
 import type { Package } from './package.ts'
@@ -18,6 +18,8 @@ export interface Goal {
   changed: AnyAddon[]
   /** A dependency that is on its way by itself, or on its way out. */
   awaited?: AnyAddon
+  /** The catalogue has dropped the installed version, and offers nothing to move to. */
+  withdrawn?: boolean
   /** Two fingerprints: of the end that is wanted, and of the way there. A plan holds for both. */
   key: string
 }
@@ -45,6 +47,15 @@ function standingOf(addon: AnyAddon, holder: AnyAddon, version: string): 'used' 
   return target === version && !leads ? 'awaited' : 'changed'
 }
 
+function checkUnchanged(addon: AnyAddon, version: string): void {
+  const { installed, unsettled } = addon.status ?? {}
+  if (!unsettled && [undefined, settingsOf(addon)].includes(installed?.settings)) return
+  throw new Stall(
+    'VersionWithdrawn',
+    `${addon.spec.package} ${version} has left the catalogue, so it can be neither changed nor repaired: choose a version that is offered`,
+  )
+}
+
 export function goalOf(
   addon: AnyAddon,
   choices: readonly Choice[],
@@ -55,7 +66,10 @@ export function goalOf(
   const rights: unknown[] = []
   const move = (holder: AnyAddon, { package: name, version }: Choice) => {
     const entry = versionOf(packages.get(name), version)
-    // The catalogue has dropped the installed version, and offers nothing to move to.
+    if (!entry && holder === addon) {
+      checkUnchanged(addon, version)
+      goal.withdrawn = true
+    }
     if (!entry) return
     if (holder === addon) checkSettable(addon, entry)
     rights.push(entry.rights, entry.provides, entry.chart, entry.settable)

@@ -21,6 +21,11 @@ export function inputsOf({ metadata, spec }: AnyAddon, version: PackageVersion):
   return digest(sorted([spec.package, version.version, chart.digest, ...given]), 32)
 }
 
+/** The add-on's own part of the inputs, which can be worked out without the Package. */
+export function settingsOf({ metadata, spec }: AnyAddon): string {
+  return digest(sorted([spec.values ?? {}, spec.valuesFrom ?? [], metadata.annotations?.[REPLAN_ANNOTATION] ?? '']))
+}
+
 export function targetNamespaceOf(addon: AnyAddon, offered: Package): string {
   if (!isClusterWide(addon)) return addon.metadata.namespace as string
   return addon.spec.namespace ?? offered.spec.namespace ?? offered.metadata.name

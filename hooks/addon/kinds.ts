@@ -18,7 +18,7 @@ export const ADDON = {
   namespaced: true,
   description: "A Package from the catalogue, installed in a tenant's namespace with a developer's rights.",
   spec: AddonSpec,
-  example: { package: 'monitoring', version: '^1', approval: 'Manual' },
+  example: { package: 'victoria-metrics', version: '^0.45', approval: 'Manual' },
 }
 
 export const CLUSTER_ADDON = {

@@ -16,6 +16,9 @@ export const PACKAGE_LABEL = 'leasehold.dev/package'
 
 export const isClusterWide = ({ kind }: AnyAddon) => kind === 'ClusterAddon'
 
+/** It is being deleted with `--cascade=orphan`. */
+export const isOrphaning = ({ metadata }: AnyAddon) => metadata.finalizers?.includes('orphan') ?? false
+
 export function jobNamespaceOf(addon: AnyAddon): string {
   return isClusterWide(addon) ? CLUSTER_JOB_NAMESPACE : (addon.metadata.namespace as string)
 }

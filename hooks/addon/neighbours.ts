@@ -35,6 +35,9 @@ export const allInstalled = (addons: readonly AnyAddon[]) => addons.flatMap((add
 export const isApplying = ({ status }: AnyAddon) => findCondition(status, 'Ready')?.reason === APPLYING
 export const isWaiting = ({ status }: AnyAddon) => findCondition(status, 'Ready')?.reason === WAITING
 
+/** No Job has looked for its release. After a restore, it may well have one. */
+export const isUnseen = ({ status }: AnyAddon) => !status?.namespace && !status?.installed
+
 /** Of two that cannot both be installed, the one that is installed wins, and then the older. */
 export function precedes(one: AnyAddon, other: AnyAddon): boolean {
   const rank = ({ status, metadata }: AnyAddon) =>
@@ -57,13 +60,24 @@ export function staying({ peers, above, below }: Neighbours): Neighbours {
   return { peers: peers.filter(stays), above, below: below.filter(stays) }
 }
 
+/** Whether anyone but the installer has written its spec, or applied it as a file. */
+function isDeclared({ metadata: { annotations, managedFields = [] }, spec }: AnyAddon): boolean {
+  return (
+    spec.approvedPlan !== undefined ||
+    annotations?.['kubectl.kubernetes.io/last-applied-configuration'] !== undefined ||
+    managedFields.some(({ manager, fieldsV1 = {} }) => manager !== 'leasehold' && 'f:spec' in fieldsV1)
+  )
+}
+
 /**
- * Those that must still approve `owner`'s plan, of it and the add-ons that the plan changes. A dependency that a plan
- * made is in nobody's Git, so a manual approval of its dependant covers it.
+ * Those that must still approve `owner`'s plan, of it and the add-ons that the plan changes. A dependency that its
+ * plan made is in nobody's Git until it is declared, so a manual approval of `owner` covers it.
  */
 export function withholding(owner: AnyAddon, changed: readonly AnyAddon[], digest: string): AnyAddon[] {
-  const covered = ({ metadata }: AnyAddon) =>
-    owner.spec.approval === 'Manual' && metadata.annotations?.[REQUIRED_BY_ANNOTATION] !== undefined
+  const covered = (addon: AnyAddon) =>
+    owner.spec.approval === 'Manual' &&
+    addon.metadata.annotations?.[REQUIRED_BY_ANNOTATION] === owner.metadata.name &&
+    !isDeclared(addon)
   return [owner, ...changed.filter((addon) => !covered(addon))].filter(
     ({ spec }) => spec.approval === 'Manual' && spec.approvedPlan !== digest,
   )

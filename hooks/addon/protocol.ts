@@ -29,6 +29,8 @@ export type Task = { addon: { name: string; namespace?: string; uid: string }; k
 
 const text = (maxLength: number) => Type.String({ maxLength })
 
+const Revision = Type.Object({ version: Release.properties.version, inputs: text(64), plan: Type.Optional(text(71)) })
+
 const Result = Type.Object({
   failure: Type.Optional(
     Type.Object({
@@ -42,9 +44,9 @@ const Result = Type.Object({
     Type.Object({ digest: Type.String({ pattern: '^sha256:[0-9a-f]{64}$' }), summary: text(1024), seal: text(64) }),
   ),
   /** The add-on's release is what the task asked for. */
-  installed: Type.Optional(
-    Type.Object({ version: Release.properties.version, inputs: text(64), plan: Type.Optional(text(71)) }),
-  ),
+  installed: Type.Optional(Revision),
+  /** The add-on's release as a plan found it, whatever the task asked for. */
+  found: Type.Optional(Revision),
   /** Where the release is, or would be. */
   namespace: Type.Optional(text(63)),
   cluster: Type.Optional(Type.Object({ version: text(64), apis: Type.Array(text(400), { maxItems: 1024 }) })),

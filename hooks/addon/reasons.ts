@@ -46,6 +46,7 @@ export const reasons: Reasons = {
     UnsafeCrdChange: 'A change to a CRD could harm stored objects. The message names each finding.',
     Unsatisfiable: 'No set of versions meets every range and conflict. The message says why.',
     ValueNotSettable: 'It sets a value that its Package does not list under `settable`.',
+    VersionWithdrawn: 'The installed version has left the catalogue, so it cannot be rendered with new values.',
     WrongAccount: "A Job runs under another account than the add-on's.",
   },
 }

@@ -2,9 +2,17 @@ import { describe } from 'leasehold/sdk'
 import validRange from 'semver/ranges/valid.js'
 import { catalogueOf, outsideApis, releaseOf, versionOf } from './catalogue.ts'
 import { isClusterWide } from './names.ts'
-import { allInstalled, installedOf, isApplying, neighboursOf, precedes } from './neighbours.ts'
+import { allInstalled, installedOf, isApplying, isUnseen, neighboursOf, precedes } from './neighbours.ts'
 import type { Package } from './package.ts'
-import { type Installed, neededBy, type Problem, type Release, type Resolution, resolve } from './resolve/index.ts'
+import {
+  type Installed,
+  neededBy,
+  type Problem,
+  type Release,
+  type Requirement,
+  type Resolution,
+  resolve,
+} from './resolve/index.ts'
 import type { AnyAddon } from './schema.ts'
 
 export interface Situation {
@@ -35,28 +43,48 @@ function movesWithin(peer: AnyAddon, entry: Installed, addon: AnyAddon): string 
   return alternatives?.map((range) => `${range} >=${entry.release.version}`).join(' || ')
 }
 
+/** Its release may be at its target, though its status does not say so. */
+const mayHaveTarget = (other: AnyAddon) => isApplying(other) || (isUnseen(other) && !other.status?.failure)
+
 const TOGETHER = '(together)'
 
 /**
  * A first version that also suits the neighbours that need it, which could not move it down afterwards. The resolver
  * ignores what a neighbour needs of a package that is not installed, so they are resolved along with it.
  */
-function sharedVersion(problem: Problem, peers: readonly AnyAddon[]): string | undefined {
+function sharedVersion(problem: Problem, peers: readonly AnyAddon[], below: readonly AnyAddon[]): string | undefined {
   const { catalogue, want, installed = [] } = problem
   const versionsOf = (name: string) => catalogue.get(name)?.versions ?? []
   const provided = new Set(versionsOf(want.package).flatMap(({ provides = [] }) => provides))
-  const needsIt = ({ dependencies = [], needs = [] }: Release) =>
-    dependencies.some((each) => each.package === want.package) || needs.some((api) => provided.has(api))
-  const wants = peers
+  const demandOf = ({ version, dependencies = [], needs = [] }: Release) => ({
+    version,
+    dependencies: dependencies.filter((each) => each.package === want.package),
+    needs: needs.filter((api) => provided.has(api)),
+  })
+  const needsIt = (release: Release) => {
+    const { dependencies, needs } = demandOf(release)
+    return dependencies.length + needs.length > 0
+  }
+  const wants: Requirement[] = peers
     .filter(({ spec }) => versionsOf(spec.package).some(needsIt))
     .map((peer) => {
       const settled = isApplying(peer) ? peer.status?.target : peer.status?.installed?.version
       return { package: peer.spec.package, version: settled ?? peer.spec.version }
     })
+  // Namespaces differ in their versions of one package, so each range stands as a package of its own.
+  const offers = new Map(catalogue)
+  for (const { spec, status } of below) {
+    const version = status?.installed?.version ?? spec.version
+    const name = `(${spec.package} ${version})`
+    const releases = status?.installed ? [status.installed] : versionsOf(spec.package)
+    if (offers.has(name) || !releases.some(needsIt)) continue
+    offers.set(name, { versions: releases.map(demandOf) })
+    wants.push({ package: name, version })
+  }
   if (wants.length === 0) return undefined
   const together = resolve({
     ...problem,
-    catalogue: new Map(catalogue).set(TOGETHER, { versions: [{ version: '1.0.0', dependencies: [...wants, want] }] }),
+    catalogue: offers.set(TOGETHER, { versions: [{ version: '1.0.0', dependencies: [...wants, want] }] }),
     want: { package: TOGETHER },
     installed: installed.filter((entry) => !wants.some((each) => each.package === entry.package)),
   })
@@ -89,10 +117,14 @@ export function resolveAddon(situation: Situation): Resolution {
       ...new Map(held.map((entry) => [entry.package, entry])).values(),
       ...(own ? [{ package: addon.spec.package, release: own }] : []),
     ],
-    dependants: [...allInstalled(below), ...[...peers, ...below].filter(isApplying).flatMap(targetOf)],
+    dependants: [...allInstalled(below), ...[...peers, ...below].filter(mayHaveTarget).flatMap(targetOf)],
     kubeVersion,
     serves: (api) => served.has(api),
   }
-  const shared = own ? undefined : sharedVersion(problem, peers)
+  // One that nothing suits must not cost the installed ones their say.
+  const running = (others: AnyAddon[]) => others.filter(({ status }) => status?.installed)
+  const shared = own
+    ? undefined
+    : (sharedVersion(problem, peers, below) ?? sharedVersion(problem, running(peers), running(below)))
   return resolve(shared ? { ...problem, want: { package: addon.spec.package, version: shared } } : problem)
 }

@@ -65,7 +65,8 @@ function failed(
 ): AddonStatus {
   const { reason, message, final } = cause
   const count = (failureFor(before, key, site)?.count ?? 0) + 1
-  if (final) return { failure: { key: finalKey(key), reason, message, count }, unsettled: undefined }
+  const unsettled = reason === 'RollbackFailed' || undefined
+  if (final) return { failure: { key: finalKey(key), reason, message, count }, unsettled }
   const longest = LONGEST_RETRY_SECONDS[step === 'uninstall' ? step : 'other']
   const retryAt = timestamp(new Date(now.getTime() + 1000 * Math.min(longest, FIRST_RETRY_SECONDS * 2 ** (count - 1))))
   // A Job that could not even answer may have lost its account.
@@ -73,13 +74,16 @@ function failed(
   return { failure: { key: passingKey(key, site), reason, message, count, retryAt }, hasAccount, plan: undefined }
 }
 
-function succeeded({ step, key }: Task, { plan, installed }: Result, { addon, releaseOf }: Reading): AddonStatus {
+function asInstalled({ version, inputs, plan }: NonNullable<Result['found']>, { releaseOf }: Reading) {
+  return { ...(releaseOf(version) ?? { version }), inputs, plan }
+}
+
+function succeeded({ step, key }: Task, { plan, installed }: Result, reading: Reading): AddonStatus {
+  const { addon } = reading
   if (step === 'prepare') return { hasAccount: true }
   if (step === 'uninstall') return { uninstalled: true }
   if (installed) {
-    const { version, inputs } = installed
-    const release = { ...(releaseOf(version) ?? { version }), inputs, plan: installed.plan }
-    return { installed: release, plan: undefined, failure: undefined, unsettled: undefined }
+    return { installed: asInstalled(installed, reading), plan: undefined, failure: undefined, unsettled: undefined }
   }
   return plan ? { plan: { ...plan, configMap: planName(addon.metadata.name, plan.digest), key } } : {}
 }
@@ -88,12 +92,15 @@ function succeeded({ step, key }: Task, { plan, installed }: Result, { addon, re
 export function recorded(before: AddonStatus, job: Job, reading: Reading): AddonStatus {
   const task = taskOf(job)
   const result = resultOf(job)
-  const { failure, cluster, namespace = before.namespace } = result
+  const { failure, found, cluster, namespace = before.namespace } = result
   const replan = reading.addon.metadata.annotations?.[REPLAN_ANNOTATION]
   return {
     ...before,
     lastJob: job.metadata.uid,
     namespace,
+    podlessSince: undefined,
+    // This changes the goal's key, so a plan that was made without knowing it is made again.
+    installed: found && found.inputs !== before.installed?.inputs ? asInstalled(found, reading) : before.installed,
     cluster: cluster ? { ...cluster, seenAt: timestamp(reading.now), replan } : before.cluster,
     ...(failure ? failed(before, task, failure, reading) : succeeded(task, result, reading)),
   }

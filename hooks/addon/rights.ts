@@ -4,11 +4,13 @@ import {
   ClusterRole,
   ClusterRoleBinding,
   clusterRoleRef,
+  KEEPER_NAME,
   type KubeObject,
   Namespace,
   RoleBinding,
 } from 'leasehold/sdk'
 import { aggregationLabel } from '../tenant/roles.ts'
+import { homePolicy } from './home-policy.ts'
 import { installerOnlyPolicy } from './installer-only.ts'
 import { PREPARE_ROLE } from './job.ts'
 import { CLUSTER_JOB_NAMESPACE, TENANT_ACCOUNT } from './names.ts'
@@ -39,7 +41,16 @@ export const addonInstalls: KubeObject[] = [
   ]),
   ...everywhere(
     'leasehold-catalogue-reader',
-    [ours(['packages', 'addoninstallers'], READ)],
+    [
+      ours(['packages', 'addoninstallers'], READ),
+      // An installer needs the keeper's UID to retain a claim.
+      {
+        apiGroups: ['scheduling.k8s.io'],
+        resources: ['priorityclasses'],
+        resourceNames: [KEEPER_NAME],
+        verbs: ['get'],
+      },
+    ],
     group('system:authenticated'),
   ),
 ]
@@ -60,6 +71,8 @@ export const clusterAddonInstalls: KubeObject[] = [
       ours(['clusteraddons'], ['create']),
       { apiGroups: [''], resources: ['namespaces'], verbs: ['get'] },
       { apiGroups: [''], resources: ['persistentvolumeclaims'], verbs: ['list'] },
+      // To find the claims of those that an operator has made.
+      { apiGroups: ['apps'], resources: ['statefulsets'], verbs: ['list'] },
       { apiGroups: ['apiextensions.k8s.io'], resources: ['customresourcedefinitions'], verbs: ['get', 'list'] },
     ],
     CLUSTER_ACCOUNTS,
@@ -76,4 +89,5 @@ export const clusterAddonInstalls: KubeObject[] = [
     subjects: CLUSTER_ACCOUNTS,
   }),
   ...installerOnlyPolicy,
+  ...homePolicy,
 ]

@@ -85,6 +85,7 @@ const Installed = Type.Object(
     ...Release.properties,
     inputs: text('A fingerprint of the chart and values.'),
     plan: Type.Optional(text('The digest of the plan that installed it.')),
+    settings: Type.Optional(text("A fingerprint of the add-on's own values.")),
   },
   { description: 'What is installed.' },
 )
@@ -124,6 +125,7 @@ export const AddonStatus = Type.Object({
   lastJob: Type.Optional(text('The UID of the last Job whose result is recorded here.')),
   hasAccount: Type.Optional(Type.Boolean({ description: "The installer's ServiceAccount has been made." })),
   unsettled: Type.Optional(Type.Boolean({ description: 'An apply may have begun, and has not been seen to end.' })),
+  podlessSince: Type.Optional(text('Since when the uninstall of a release that no Job has seen has had no pod.')),
   uninstalled: Type.Optional(Type.Boolean({ description: 'Nothing is left to remove.' })),
 })
 export type AddonStatus = Static<typeof AddonStatus>

@@ -60,6 +60,12 @@ export class Steps {
     this.#unread = unread ? [identityOf(unread)] : []
   }
 
+  get hasPod(): boolean {
+    return this.#running.some(
+      ({ status }) => status?.active || status?.succeeded || status?.uncountedTerminatedPods?.succeeded?.length,
+    )
+  }
+
   /** No Job is needed. */
   rest(state: State, resyncAfterSeconds?: number): Step {
     return { state, children: this.#unread, resyncAfterSeconds }

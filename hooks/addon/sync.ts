@@ -13,14 +13,25 @@ import {
   type SyncContext,
   type SyncResult,
   stalled,
+  timestamp,
 } from 'leasehold/sdk'
 import { FROZEN_LABEL, TIER_LABEL } from '../tenant/labels.ts'
 import { releaseOf, versionOf } from './catalogue.ts'
 import { type Goal, goalOf } from './goal.ts'
+import { settingsOf } from './inputs.ts'
 import { Addon, ClusterAddon } from './kinds.ts'
-import { isClusterWide, jobNamespaceOf, REPLAN_ANNOTATION } from './names.ts'
+import { isClusterWide, isOrphaning, jobNamespaceOf, REPLAN_ANNOTATION } from './names.ts'
 import { offers } from './namespace-rules.ts'
-import { dependantsOf, type Neighbours, neighboursOf, precedes, staying, WAITING, withholding } from './neighbours.ts'
+import {
+  dependantsOf,
+  isUnseen,
+  type Neighbours,
+  neighboursOf,
+  precedes,
+  staying,
+  WAITING,
+  withholding,
+} from './neighbours.ts'
 import { Package } from './package.ts'
 import { resolveAddon, type Situation } from './resolution.ts'
 import { failureFor } from './results.ts'
@@ -32,6 +43,7 @@ type Context = SyncContext<AddonSpec, AddonStatus>
 /** While the cluster's version or APIs hold an add-on back, a Job looks at them again this often. */
 const PROBE_SECONDS = 6 * 3600
 const MOST_DEPENDANTS = 10
+const MOST_PODLESS_MS = 60_000
 
 /** One that cannot be read is left out, so that it stalls nobody else. */
 function readable<Spec, Status>(related: ObjectSet, kind: CustomKind<Spec, Status>): Resource<Spec, Status>[] {
@@ -45,6 +57,9 @@ function readable<Spec, Status>(related: ObjectSet, kind: CustomKind<Spec, Statu
   })
 }
 
+/** The freeze refuses whatever a Job writes, even its result. */
+const isFrozen = ({ site }: Steps) => Boolean(site.namespace?.metadata.labels?.[FROZEN_LABEL])
+
 function awaitingApproval(addon: AnyAddon, [first]: AnyAddon[], { digest, summary }: PlanSummary): State {
   const whose = first === addon ? '' : ` in ${describe(first as AnyAddon)}, which it changes too,`
   const given = first?.spec.approvedPlan
@@ -54,7 +69,15 @@ function awaitingApproval(addon: AnyAddon, [first]: AnyAddon[], { digest, summar
     : resting('AwaitingApproval', asked)
 }
 
-function pursue(steps: Steps, { moves, uses, changed, awaited, key }: Goal): Step {
+function inPlace(steps: Steps, withdrawn = false): Step {
+  const { addon } = steps
+  const { status } = addon
+  if (status.installed && !withdrawn) status.installed = { ...status.installed, settings: settingsOf(addon) }
+  const note = withdrawn ? ', but has left the catalogue' : ''
+  return steps.rest(ready(`${addon.spec.package} ${status.installed?.version} is installed${note}`))
+}
+
+function pursue(steps: Steps, { moves, uses, changed, awaited, withdrawn, key }: Goal): Step {
   const { addon } = steps
   const { status } = addon
   if (status.plan?.key !== key || awaited) status.plan = undefined
@@ -63,8 +86,8 @@ function pursue(steps: Steps, { moves, uses, changed, awaited, key }: Goal): Ste
     const why = isTerminating(awaited) ? 'to finish uninstalling' : 'to be installed or upgraded'
     return steps.rest(resting(WAITING, `waiting for ${describe(awaited)} ${why}`))
   }
-  if (moves.length === 0) return steps.rest(ready(`${addon.spec.package} ${status.installed?.version} is installed`))
-  if (steps.site.namespace?.metadata.labels?.[FROZEN_LABEL]) {
+  if (moves.length === 0) return inPlace(steps, withdrawn)
+  if (isFrozen(steps)) {
     return steps.rest(resting('Frozen', 'its Tenant is frozen, so nothing is planned or applied'))
   }
   const { plan } = status
@@ -106,7 +129,7 @@ function advance(steps: Steps, situation: Situation, neighbours: Neighbours, now
     outcome.solved ? outcome.choices.find((choice) => choice.package === addon.spec.package)?.version : undefined
   const hindered = resolution.solved ? resolution.heldBack : resolution.reason === 'Unsatisfiable'
   const byCluster = status.cluster && hindered && chosen(hopeful()) !== chosen(resolution)
-  const probeIn = byCluster ? secondsToProbe(addon, now) : undefined
+  const probeIn = byCluster && !isFrozen(steps) ? secondsToProbe(addon, now) : undefined
   status.target = chosen(resolution)
   status.heldBack = resolution.solved ? resolution.heldBack : undefined
   if (probeIn !== undefined && probeIn <= 0) return steps.run({ step: 'probe', key: 'probe' }, 'looking at the cluster')
@@ -146,15 +169,29 @@ export function sync(context: Context): SyncResult<AddonStatus> {
   }
 }
 
+/** A Job that cannot work, as for a mistyped account, must not hold an add-on whose release no Job has ever seen. */
+function givesUp(steps: Steps, state: State, now: Date): boolean {
+  const { addon, site } = steps
+  const { status } = addon
+  if (!isUnseen(addon)) return false
+  if (!isClusterWide(addon) && !site.namespace?.metadata.labels?.[TIER_LABEL]) return true
+  if (state.type === 'Stalled') return ['JobFailed', 'Forbidden'].includes(state.reason)
+  status.podlessSince = steps.hasPod ? undefined : (status.podlessSince ?? timestamp(now))
+  return now.getTime() - Date.parse(status.podlessSince ?? '') >= MOST_PODLESS_MS
+}
+
 export function finalize(context: Context): FinalizeResult<AddonStatus> {
   const steps = new Steps(context)
   const { status } = steps.addon
   const { namespace } = steps.site
   // No Job can be made in a namespace that is going. An Addon's release goes with it.
   if (!namespace || isTerminating(namespace)) return { status }
-  // A Job that cannot start, as for a mistyped account, must not hold an add-on that was never even planned.
-  if (status.uninstalled || !status.namespace) return { status }
+  if (isOrphaning(steps.addon)) status.uninstalled = true
+  if (status.uninstalled) return { status }
+  if (isFrozen(steps))
+    return { status: { ...status, podlessSince: undefined }, waitingFor: 'its frozen Tenant to be unfrozen' }
   const { state, children } = steps.applying() ?? steps.run({ step: 'uninstall', key: 'uninstall' }, 'uninstalling', 1)
+  if (givesUp(steps, state, context.now)) return { status: { ...status, uninstalled: true } }
   const waitingFor =
     state.type === 'Stalled'
       ? `another try, since ${state.message}`

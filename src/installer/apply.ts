@@ -5,14 +5,14 @@ import { renderingDigest } from './changes.ts'
 import { applyCrds, reviewCrds } from './crds.ts'
 import { HelmError } from './helm.ts'
 import { idOf, isSecret } from './manifest.ts'
-import { dropRenderings, type Rendering, readPlan, readRenderings, recordOutcome } from './plan-store.ts'
+import { copyPlan, dropRenderings, type Rendering, readPlan, readRenderings, recordOutcome } from './plan-store.ts'
 import { Refusal, superseded } from './refusal.ts'
 import type { Revision } from './release.ts'
 import { kindOfAddon, type Session } from './session.ts'
 import { type Subject, subjectsOf } from './subjects.ts'
 import { whyUnready } from './unready.ts'
 import { secretValues } from './values.ts'
-import { setClaimsAside } from './volumes.ts'
+import { reuseClaims, setClaimsAside } from './volumes.ts'
 
 interface Part {
   subject: Subject
@@ -51,8 +51,8 @@ async function applyRelease(session: Session, part: Part, digest: string): Promi
   const { release, package: name, version, inputs } = subject
   await session.waitingFor(`${name} ${version} to be ready`)
   if (await release.isUnsettled()) await release.revert()
-  const { good } = await release.state()
-  if (good?.origin?.inputs === inputs) return
+  const { good, intact } = await release.state()
+  if (intact && good?.origin?.inputs === inputs) return
   if (good?.origin?.inputs !== plan.from?.inputs) throw superseded(`the release ${release.name} has changed`)
   const { namespace, crds, objects } = rendering
   if (renderingDigest([...(namespace ? [namespace] : []), ...crds, ...objects]) !== plan.rendering) {
@@ -66,10 +66,12 @@ async function applyRelease(session: Session, part: Part, digest: string): Promi
   if (namespace) await client.create(Namespace, namespace).catch(ignoring(409))
   await applyCrds(client, writes)
   const staying = new Set(objects.map(idOf))
-  await setClaimsAside(session, release.name, good?.objects.filter((object) => !staying.has(idOf(object))) ?? [])
+  await setClaimsAside(session, release, good?.objects.filter((object) => !staying.has(idOf(object))) ?? [])
+  if (!good) await reuseClaims(session, release)
+  const valuesFrom = Boolean(subject.holder.spec.valuesFrom?.length)
   const since = new Date()
   try {
-    await release.install(objects, { kind: addon.kind, package: name, version, inputs, plan: digest })
+    await release.install(objects, { kind: addon.kind, package: name, version, inputs, plan: digest, valuesFrom })
   } catch (error) {
     throw error instanceof HelmError ? await rolledBack(session, part, good, error, since) : error
   }
@@ -88,7 +90,8 @@ export async function apply(
 ): Promise<void> {
   const { client, addon, secrets } = session
   await session.waitingFor('the plan to be read')
-  const { releases } = await readPlan(client, addon, digest)
+  const plan = await readPlan(client, addon, digest)
+  const { releases } = plan
   const subjects = await subjectsOf(session, releases)
   checkApproved(addon, subjects, digest)
   const renderings = await readRenderings(client, addon, digest, seal)
@@ -105,6 +108,8 @@ export async function apply(
     // After its release, so that the new add-on finds that in place.
     if (subject.isNew) await client.create(kindOfAddon(addon.metadata), subject.holder).catch(ignoring(409))
     if (subject.holder === addon) result.installed = { version: subject.version, inputs: subject.inputs, plan: digest }
+    else if (part.plan.rendering)
+      await copyPlan(client, await client.get(kindOfAddon(addon.metadata), subject.holder.metadata), plan)
   }
   await recordOutcome(client, addon, digest, 'Applied')
   await dropRenderings(client, addon)

@@ -11,11 +11,19 @@ export interface Discretion {
   hide(text: string): string
   /** The chart was given Secrets' values, and may have reworked them past recognition. */
   hideFreeText: boolean
+  /** The older side may hold values that their Secrets no longer have, and that nothing could recognise. */
+  hideOld?: boolean
 }
 
 const FREE_TEXT = /\b(data|binaryData|env|args|command|annotations)\b/
 
-export function changesBetween(before: Manifest, after: Manifest, { hide, hideFreeText }: Discretion): FieldChange[] {
+const shortened = (text?: string) => (text && text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text)
+
+export function changesBetween(
+  before: Manifest,
+  after: Manifest,
+  { hide, hideFreeText, hideOld }: Discretion,
+): FieldChange[] {
   const differences = diff(sorted(before) as object as Manifest, sorted(after) as object as Manifest, {
     cyclesFix: false,
   })
@@ -25,17 +33,25 @@ export function changesBetween(before: Manifest, after: Manifest, { hide, hideFr
       const json = JSON.stringify(value) ?? 'null'
       if (isSecret(after) || (hideFreeText && FREE_TEXT.test(typeof value === 'object' ? path + json : path)))
         return HIDDEN
-      const safe = hide(json)
-      return safe.length > LONGEST_VALUE ? `${safe.slice(0, LONGEST_VALUE)}…` : safe
+      return hide(json)
     }
-    return {
-      path,
-      from: 'oldValue' in difference ? shown(difference.oldValue) : undefined,
-      to: 'value' in difference ? shown(difference.value) : undefined,
-    }
+    const to = 'value' in difference ? shown(difference.value) : undefined
+    if (!('oldValue' in difference)) return { path, from: undefined, to: shortened(to) }
+    // What a Secret's value replaces is most likely an earlier one.
+    const from = hideOld || to?.includes(HIDDEN) ? HIDDEN : shown(difference.oldValue)
+    return { path, from: shortened(from), to: shortened(to) }
   })
   const more = differences.length - changes.length
   return more > 0 ? [...changes, { path: `(${more} more fields)` }] : changes
+}
+
+/** What applying does to the live object, which somebody may have edited. `applied` is the outcome of a dry run. */
+export function liveChanges(live: Manifest, applied: Manifest, discretion: Discretion): FieldChange[] {
+  const content = ({ status: _, metadata: { name, labels, annotations }, ...rest }: Manifest) => ({
+    ...rest,
+    metadata: { name, labels, annotations },
+  })
+  return changesBetween(content(live), content(applied), discretion)
 }
 
 export function planned(action: PlannedObject['action'], object: Manifest, changes?: FieldChange[]): PlannedObject {

@@ -13,6 +13,8 @@ import { CRD_RENDERING_ANNOTATION, CRD_VERSION_ANNOTATION } from './shape.ts'
 export const Crd = CheckedCrd as Kind as Kind<Manifest>
 
 const ESTABLISH_TRIES = 150
+/** The client's field manager. */
+const MANAGER = 'leasehold'
 
 export interface CrdReview {
   /** Those to write, each with the one that it replaces. */
@@ -57,11 +59,52 @@ export async function reviewCrds(
   return review
 }
 
+/** Its spec, without what the API server and cert-manager fill in. */
+export function comparable({ apiVersion, kind, metadata, spec }: Manifest): Manifest {
+  const { names, conversion, preserveUnknownFields, ...rest } = structuredClone(spec)
+  const config = conversion?.webhook?.clientConfig
+  delete config?.caBundle
+  if (config?.service) config.service.port ??= 443
+  const filled = {
+    ...rest,
+    names: { singular: names.kind.toLowerCase(), listKind: `${names.kind}List`, ...names },
+    conversion: { strategy: 'None', ...conversion },
+    preserveUnknownFields: preserveUnknownFields ?? false,
+  }
+  return { apiVersion, kind, metadata: { name: metadata.name }, spec: filled }
+}
+
+const NO_CONVERSION = { strategy: 'None', webhook: null }
+
+/** For a CRD that outlasts its webhook. Without its fingerprint, the next install writes it again. */
+export async function endConversion(client: Client, { metadata }: Manifest): Promise<void> {
+  const annotations = { [CRD_RENDERING_ANNOTATION]: null }
+  await client.patch(Crd, metadata, { metadata: { annotations }, spec: { conversion: NO_CONVERSION } })
+}
+
+/** A create or a patch makes us a second owner of its fields, and an apply could then never remove them. */
+async function ownByApplying(client: Client, { metadata }: Manifest): Promise<void> {
+  const entries = metadata.managedFields ?? []
+  const ours = (operation: string) =>
+    entries.find((entry) => entry.manager === MANAGER && entry.operation === operation)
+  const update = ours('Update')
+  if (!update) return
+  const managedFields = entries.filter((entry) => entry !== update)
+  if (!ours('Apply')) managedFields.push({ ...update, operation: 'Apply' })
+  await client.patch(Crd, metadata, { metadata: { managedFields } })
+}
+
 export async function applyCrds(client: Client, writes: CrdReview['writes']): Promise<void> {
   for (const { crd, live } of writes) {
     // A create fails if another Package has got there first.
-    const { metadata } = live ?? (await client.create(Crd, crd))
-    await client.apply(Crd, { ...crd, metadata: { ...crd.metadata, uid: metadata.uid } }, { force: true })
+    let stored = live ?? (await client.create(Crd, crd))
+    // An apply would leave cert-manager's bundle behind. The versions go in the same write, as they need no webhook.
+    if (stored.spec.conversion?.webhook && !crd.spec.conversion?.webhook)
+      stored = await client.patch(Crd, crd.metadata, {
+        spec: { versions: crd.spec.versions, conversion: NO_CONVERSION },
+      })
+    await ownByApplying(client, stored)
+    await client.apply(Crd, { ...crd, metadata: { ...crd.metadata, uid: stored.metadata.uid } }, { force: true })
   }
   for (const { crd } of writes) {
     for (let tries = 1; ; tries++) {

@@ -1,12 +1,12 @@
 import { type Kind, Namespace, typeOf } from 'leasehold/sdk'
 import pMap from 'p-map'
 import { isClusterWide, type PlannedObject, type ReleasePlan, sorted } from '../../hooks/addon/index.ts'
-import { changesBetween, type Discretion, planned, renderingDigest } from './changes.ts'
-import { Crd, crdsOf, reviewCrds } from './crds.ts'
+import { changesBetween, type Discretion, liveChanges, planned, renderingDigest } from './changes.ts'
+import { Crd, comparable, crdsOf, reviewCrds } from './crds.ts'
 import { apiOf, kindsOfCrd } from './discovery.ts'
 import { hookOf, idOf, is, isCrd, isSecret, type Manifest, POLICY_ANNOTATION, valuesAt } from './manifest.ts'
 import type { Rendering } from './plan-store.ts'
-import type { Release, Revision } from './release.ts'
+import type { Release, ReleaseState, Revision } from './release.ts'
 import { asRights, checkDeclared, checkHeld, grantsOf, HELM_VERBS, type Use, usesOf } from './rights.ts'
 import { Secrets } from './secrets.ts'
 import type { Session } from './session.ts'
@@ -72,15 +72,10 @@ async function planCrds({ client }: Session, subject: Subject, crds: Manifest[],
   const { writes, newer, notes } = await reviewCrds(client, crds, subject.holder.spec.acceptCrdChanges)
   const names = new Set(crds.map(({ metadata }) => metadata.name))
   const dropped = (await crdsOf(client, subject.package)).filter(({ metadata }) => !names.has(metadata.name))
-  const versionsOf = (crd: Manifest) => ({
-    ...typeOf(Crd),
-    metadata: { name: crd.metadata.name },
-    spec: { versions: crd.spec.versions },
-  })
   const objects = [
     ...writes.map(({ crd, live }) =>
       live
-        ? planned('change', crd, changesBetween(versionsOf(live), versionsOf(crd), discretion))
+        ? planned('change', crd, changesBetween(comparable(live), comparable(crd), discretion))
         : planned('add', crd),
     ),
     ...[...newer, ...dropped].map((crd) => planned('keep', crd)),
@@ -108,17 +103,19 @@ async function planObject(
   const live = served && (await session.client.find(kind, object.metadata))
   if (live) checkOurs(object, live, release)
   const old = live && before.get(idOf(object))
-  const changes = old && changesBetween(old, object, discretion)
-  if (changes?.length === 0) return []
   const isHook = hookOf(object) !== undefined
   // Helm deletes what an earlier run of a hook has left.
-  if (served && !(live && isHook) && !rewritten.has(apiOf(object))) await tryOut(session, kind, object)
+  const testable = served && !(live && isHook) && !rewritten.has(apiOf(object))
+  const applied = testable ? await tryOut(session, kind, object, release) : undefined
   if (isHook) return [planned('run', object)]
-  return [planned(live ? 'change' : 'add', object, changes)]
+  if (!old) return [planned(live ? 'change' : 'add', object)]
+  const all = [...changesBetween(old, object, discretion), ...(applied ? liveChanges(live, applied, discretion) : [])]
+  const changes = [...new Map(all.map((change) => [change.path, change])).values()]
+  return changes.length > 0 ? [planned('change', object, changes)] : []
 }
 
 /** Works out, and checks, all that a plan would do to one release. It changes nothing. */
-export async function planRelease(session: Session, subject: Subject, good: Revision | undefined) {
+export async function planRelease(session: Session, subject: Subject, { good, hadSecrets }: ReleaseState) {
   const { secrets } = session
   const { entry, release } = subject
   const { rendering, given } = await renderingOf(session, subject, good)
@@ -130,7 +127,7 @@ export async function planRelease(session: Session, subject: Subject, good: Revi
   const used = rightsUsed(rendering, kinds)
   await checkHeld(session, used)
 
-  const discretion = { hide: (text: string) => secrets.hide(text), hideFreeText: given.length > 0 }
+  const discretion = { hide: (text: string) => secrets.hide(text), hideFreeText: given.length > 0, hideOld: hadSecrets }
   const crdPlan = await planCrds(session, subject, crds, discretion)
   const comparison = { release, before, discretion, rewritten: crdPlan.rewritten }
   const compare = (object: Manifest) => planObject(session, kinds.get(object) as Kind<Manifest>, object, comparison)

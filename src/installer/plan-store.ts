@@ -18,7 +18,7 @@ import type { Manifest } from './manifest.ts'
 import { Refusal, superseded } from './refusal.ts'
 import { Secret } from './secrets.ts'
 
-const ConfigMap: Kind<Manifest> = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true }
+export const ConfigMap: Kind<Manifest> = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true }
 
 const DIGEST_ANNOTATION = 'leasehold.dev/digest'
 const KEPT_PLANS = 10
@@ -56,7 +56,7 @@ const unpack = (base64: string) =>
   JSON.parse(gunzipSync(Buffer.from(base64, 'base64'), { maxOutputLength: MOST_UNPACKED_BYTES }).toString())
 
 /** They go with their add-on, but are not its children: Metacontroller would cache every object of their kinds. */
-function metadataFor(addon: AnyAddon, name: string) {
+export function metadataFor(addon: AnyAddon, name: string) {
   const { apiVersion, kind, metadata } = addon
   const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid as string }]
   return { name, namespace: jobNamespaceOf(addon), labels: { [PLAN_OF_LABEL]: metadata.name }, ownerReferences }
@@ -105,17 +105,27 @@ export async function readPlan(client: Client, addon: AnyAddon, digest: string):
   throw new Refusal('PlanLost', `ConfigMap ${stored.metadata.name} has been altered, and is not the plan ${digest}`)
 }
 
-/** Returns the seal: a hash of the renderings that is salted, so that it tells nothing of the Secrets among them. */
-export async function storePlan(client: Client, addon: AnyAddon, plan: Plan, renderings: Rendering[]): Promise<string> {
+async function keepPlan(client: Client, addon: AnyAddon, plan: Plan): Promise<void> {
   const digest = planDigest(plan)
-  const sealed = pack({ salt: randomUUID(), digest, renderings }, "the chart's objects")
+  const binaryData = { [PLAN_KEY]: pack(plan, "the plan's entries") }
   const older = (await listPlans(client, addon)).filter((stored) => stored.digest !== digest)
   for (const stored of older.slice(KEPT_PLANS - 1)) {
     if (stored.digest !== addon.status?.installed?.plan) await client.delete(ConfigMap, planRef(addon, stored.digest))
   }
   const metadata = { ...metadataFor(addon, planRef(addon, digest).name), annotations: { [DIGEST_ANNOTATION]: digest } }
-  const binaryData = { [PLAN_KEY]: pack(plan, "the plan's entries") }
   await client.apply(ConfigMap, { ...typeOf(ConfigMap), metadata, binaryData } as Manifest, { force: true })
+}
+
+/** Gives an add-on that another's plan has changed a copy, which outlasts that other. */
+export async function copyPlan(client: Client, changed: AnyAddon, plan: Plan): Promise<void> {
+  await keepPlan(client, changed, plan)
+  await recordOutcome(client, changed, planDigest(plan), 'Applied')
+}
+
+/** Returns the seal: a hash of the renderings that is salted, so that it tells nothing of the Secrets among them. */
+export async function storePlan(client: Client, addon: AnyAddon, plan: Plan, renderings: Rendering[]): Promise<string> {
+  const sealed = pack({ salt: randomUUID(), digest: planDigest(plan), renderings }, "the chart's objects")
+  await keepPlan(client, addon, plan)
   const secret = { ...typeOf(Secret), metadata: metadataFor(addon, renderingRef(addon).name), data: { sealed } }
   await client.apply(Secret, secret, { force: true })
   return hash('sha256', sealed, 'hex')

@@ -6,10 +6,11 @@ import {
   type Result,
   type Task,
 } from '../../hooks/addon/index.ts'
+import { leaveWitness } from './orphaning.ts'
 import { planRelease } from './plan-release.ts'
 import { type Rendering, storePlan } from './plan-store.ts'
 import { Refusal } from './refusal.ts'
-import type { Revision } from './release.ts'
+import type { ReleaseState, Revision } from './release.ts'
 import { checkHeld, usesOf } from './rights.ts'
 import { Secret } from './secrets.ts'
 import type { Session } from './session.ts'
@@ -36,38 +37,46 @@ function inPlace({ package: name, version, entry, release, inputs }: Subject, { 
   return { ...ref, chart: entry.chart, inputs, from: { version, inputs }, ...nothing, rendering: '' }
 }
 
-async function planSubject(session: Session, subject: Subject) {
-  const { release } = subject
+/** The release, once whatever an earlier installer left half done is undone. */
+async function settle(session: Session, { release }: Subject): Promise<ReleaseState> {
   // Helm keeps its releases in Secrets.
   await checkHeld(session, usesOf(Secret, ['get', 'list', 'create', 'update', 'delete'], release.namespace))
   if (await release.isUnsettled()) await release.locked(() => release.revert())
-  const { good } = await release.state()
-  if (good?.origin?.inputs !== subject.inputs) return planRelease(session, subject, good)
-  return { plan: inPlace(subject, good), rendering: { crds: [], objects: [] }, origin: good.origin }
+  return release.state()
+}
+
+async function planSubject(session: Session, subject: Subject, known?: ReleaseState) {
+  const state = known ?? (await settle(session, subject))
+  const { good, intact } = state
+  if (!intact || good?.origin?.inputs !== subject.inputs) return planRelease(session, subject, state)
+  return { plan: inPlace(subject, good), rendering: { crds: [], objects: [] } }
 }
 
 export async function plan(session: Session, task: Task & { step: 'plan' }, result: Result): Promise<void> {
   const { client, addon } = session
+  await leaveWitness(session)
   const subjects = await subjectsOf(session, task.moves)
+  // First, so that a lost status learns what is installed even from a plan that fails.
+  const own = subjects.find(({ holder }) => holder === addon)
+  const ownState = own && (await settle(session, own))
+  const origin = ownState?.good?.origin
+  result.namespace = own?.release.namespace
+  result.found = origin && { version: origin.version, inputs: origin.inputs, plan: origin.plan }
   const releases: ReleasePlan[] = []
   const renderings: Rendering[] = []
-  let installed: Result['installed']
   let settled = true
   for (const subject of subjects) {
-    const own = subject.holder === addon
-    const planned = await planSubject(session, subject).catch((error) => {
-      if (error instanceof Refusal && !own) error.message = `${subject.package} ${subject.version}: ${error.message}`
+    const planned = await planSubject(session, subject, subject === own ? ownState : undefined).catch((error) => {
+      if (error instanceof Refusal && subject !== own)
+        error.message = `${subject.package} ${subject.version}: ${error.message}`
       throw error
     })
-    const origin = 'origin' in planned ? planned.origin : undefined
-    if (own) result.namespace = subject.release.namespace
-    if (own && origin) installed = { version: origin.version, inputs: origin.inputs, plan: origin.plan }
-    settled &&= origin !== undefined && !subject.isNew
+    settled &&= !planned.plan.rendering && !subject.isNew
     releases.push(planned.plan)
     renderings.push(planned.rendering)
   }
   if (settled) {
-    result.installed = installed
+    result.installed = result.found
     return
   }
   const { name, namespace } = addon.metadata

@@ -19,6 +19,8 @@ export interface Origin {
   version: string
   inputs: string
   plan: string
+  /** It was rendered with values from Secrets, which may have changed since. */
+  valuesFrom?: boolean
 }
 
 export interface Revision {
@@ -26,6 +28,16 @@ export interface Revision {
   status: string
   origin?: Origin
   objects: Manifest[]
+}
+
+export interface ReleaseState {
+  last?: Revision
+  /** The one in force. */
+  good?: Revision
+  /** Nothing has been tried since `good`, or it has been undone. */
+  intact: boolean
+  /** Its objects may hold earlier values of `valuesFrom`. */
+  hadSecrets: boolean
 }
 
 const ORIGIN_ANNOTATION = 'leasehold.dev/origin'
@@ -58,18 +70,20 @@ async function checkNoTenantOwns(client: Client, name: string): Promise<void> {
 export class Release {
   readonly name: string
   readonly namespace: string
+  /** Of its add-on, if that exists yet. */
+  readonly uid?: string
   readonly #package: string
   readonly #session: Session
 
-  constructor(session: Session, ref: { name: string; namespace: string; package: string }) {
+  constructor(session: Session, ref: { name: string; namespace: string; package: string; uid?: string }) {
     this.name = ref.name
     this.namespace = ref.namespace
+    this.uid = ref.uid
     this.#package = ref.package
     this.#session = session
   }
 
-  /** The newest revision, and the one in force. */
-  async state(): Promise<{ last?: Revision; good?: Revision }> {
+  async state(): Promise<ReleaseState> {
     const { client, addon, secrets } = this.#session
     if (isClusterWide(addon)) await checkNoTenantOwns(client, this.namespace)
     const stored = await client.list(Secret, {
@@ -86,7 +100,12 @@ export class Release {
     }
     for (const secret of revisions.flatMap(({ objects }) => objects).filter(isSecret)) secrets.addAllOf(secret)
     const first = (status: string) => revisions.find((revision) => revision.status === status)
-    return { last, good: first('deployed') ?? first('superseded') }
+    return {
+      last,
+      good: first('deployed') ?? first('superseded'),
+      intact: last?.status === 'deployed',
+      hadSecrets: revisions.some(({ origin }) => origin?.valuesFrom),
+    }
   }
 
   locked<T>(work: () => Promise<T>): Promise<T> {
@@ -126,9 +145,10 @@ export class Release {
   async remove(): Promise<void> {
     const { last, good } = await this.state()
     if (!last) return
-    await setClaimsAside(this.#session, this.name, [...last.objects, ...(good?.objects ?? [])], this.namespace)
-    // A chart's hooks for deletion expect a working release.
-    await this.#helm('uninstall', '--wait', '--ignore-not-found', ...(good ? [] : ['--no-hooks']))
+    await setClaimsAside(this.#session, this, [...last.objects, ...(good?.objects ?? [])], this.namespace)
+    // A chart's hooks for deletion expect a working release, and get one try.
+    const hooks = good && last.status !== 'uninstalling'
+    await this.#helm('uninstall', '--wait', '--ignore-not-found', ...(hooks ? [] : ['--no-hooks']))
   }
 
   #helm(command: string, ...args: string[]): Promise<string> {

@@ -116,6 +116,6 @@ export async function checkHeld({ client, addon }: Session, uses: readonly Use[]
   const { namespace } = addon.metadata
   const cure = isClusterWide(addon)
     ? ''
-    : `. It has a developer's rights; an owner can lend it theirs: kubectl create rolebinding addons -n ${namespace} --clusterrole=leasehold-owner --serviceaccount=${namespace}:${TENANT_ACCOUNT}`
+    : `. It has a developer's rights. An owner can bind it a role with just these, or lend it their own. Every developer can use what it is lent until the binding is deleted, so this makes them all owners: kubectl create rolebinding addons -n ${namespace} --clusterrole=leasehold-owner --serviceaccount=${namespace}:${TENANT_ACCOUNT}`
   throw new Refusal('RightsExceeded', `${accountUserOf(addon)} may not ${listSome(named, 5)}${cure}`)
 }

@@ -81,7 +81,7 @@ export async function runTask(task: Task, surroundings: Surroundings): Promise<b
     if (task.step === 'plan' || task.step === 'probe') result.cluster = await probe(session)
     if (task.step === 'plan') await plan(session, task, result)
     if (task.step === 'apply') await apply(session, task, result)
-    if (task.step === 'uninstall') await uninstall(session, task)
+    if (task.step === 'uninstall') await uninstall(session, task, result)
   } catch (error) {
     const refusal = task.step === 'prepare' ? undefined : asRefusal(error)
     if (!refusal) {

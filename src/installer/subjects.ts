@@ -59,7 +59,14 @@ export async function subjectsOf(session: Session, moves: readonly Move[]): Prom
       namespace: targetNamespaceOf(holder, offered),
       package: holder.spec.package,
     }
-    subjects.push({ ...move, ...ref, holder, isNew: !existing, entry, release: new Release(session, ref) })
+    subjects.push({
+      ...move,
+      ...ref,
+      holder,
+      isNew: !existing,
+      entry,
+      release: new Release(session, { ...ref, uid: holder.metadata.uid }),
+    })
   }
   const stray = subjects.find((subject) => subject.isNew && !isNeeded(subject, subjects))
   if (stray) throw new Refusal('InvalidTask', `nothing in the plan needs ${stray.package}`)

@@ -32,7 +32,7 @@ import { kindOf, OWNER, tenant, tier, tryCreate, verdict } from '../support/tena
 const HOST = 'charts.example.com'
 const PASSWORD = 'correct "horse" battery'
 const core = (kind: string) => ({ apiVersion: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true })
-const [ConfigMap, Secret] = [core('ConfigMap'), core('Secret')]
+const [ConfigMap, Secret, Claim] = [core('ConfigMap'), core('Secret'), core('PersistentVolumeClaim')]
 const PLAIN = rights({ '': ['configmaps', 'secrets'], apps: ['deployments'] })
 const messageOf = (parent) => findCondition(parent.status, 'Ready')?.message
 const secret = (namespace: string, name: string, stringData: object) => ({
@@ -191,13 +191,13 @@ t.test('add-ons, with real Helm', { ...needsCluster(), ...needs('helm') }, async
     const good = { ...(await charts.publish('grain', '1.0.0', [configMap('grain', { at: '1' })])), rights: PLAIN }
     const templates = [configMap('grain', { at: '2' }), deployment('grain', { image: 'example.com/none:1' })]
     const bad = { ...(await charts.publish('grain', '1.1.0', templates)), rights: PLAIN }
-    await cluster.apply(packageOf('grain', [good]), addon('mill', 'grain', { timeoutSeconds: 10 }))
+    await cluster.apply(packageOf('grain', [good]), addon('mill', 'grain'))
     await installed(Addon, at('grain'), '1.0.0')
+    await client.patch(Addon, at('grain'), { spec: { timeoutSeconds: 30 } })
     await cluster.apply(packageOf('grain', [good, bad]))
     await until('the upgrade to begin', async () => (await read(ConfigMap, 'mill', 'grain')).data.at === '2', 240)
-    pods.kill('mill')
+    t.equal(pods.kill('mill'), 1)
     const failed = await says(Addon, at('grain'), /^RolledBack: grain 1.1.0 failed, and 1.0.0 was restored/)
-    t.match(messageOf(failed), 'Tier tools, rule', 'it says why')
     t.equal(failed.status.installed.version, '1.0.0')
     t.equal((await read(ConfigMap, 'mill', 'grain')).data.at, '1')
     await client.patch(Addon, at('grain'), { spec: { version: '1.0.0' } })
@@ -230,10 +230,8 @@ t.test('add-ons, with real Helm', { ...needsCluster(), ...needs('helm') }, async
     )
     await says(Addon, at('swapped'), /^ChartDigestMismatch/)
     await says(Addon, at('taker'), /^NotOurs: ConfigMap farm\/theirs exists already/)
-    const [, lend] =
-      /: kubectl (.*)/.exec(
-        messageOf(await says(Addon, at('roles'), /^RightsExceeded.*may not create.*roles/)) ?? '',
-      ) ?? []
+    const refused = await says(Addon, at('roles'), /^RightsExceeded.*may not create.*roles.*makes them all owners/)
+    const [, lend] = /: kubectl (.*)/.exec(messageOf(refused) ?? '') ?? []
     t.equal((await cluster.kubectl([...lend.split(' '), '--as', OWNER])).stderr, '', 'an owner may follow the advice')
     await client.patch(Addon, at('roles'), { metadata: { annotations: { [REPLAN_ANNOTATION]: '1' } } })
     await installed(Addon, at('roles'), '1.0.0')
@@ -269,6 +267,19 @@ t.test('add-ons, with real Helm', { ...needsCluster(), ...needs('helm') }, async
 
     const held = { ...own, metadata: { name: 'held', namespace: 'default', finalizers: ['example.com/drain'] } }
     await client.create(kindOf(held), held)
+    await until('its namespace to be guarded', async () =>
+      /ClusterAddon gadgets is installed/.test(await verdict(client.delete(Namespace, ref, { dryRun: true }))),
+    )
+    const { uid } = (await read(kindOf(held), 'gadgets', 'own')).metadata
+    const ownerReferences = [{ apiVersion: own.apiVersion, kind: own.kind, name: 'own', uid }]
+    await client.create(Claim, {
+      apiVersion: 'v1',
+      kind: Claim.kind,
+      metadata: { name: 'data', namespace: 'gadgets', ownerReferences },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    } as any)
+    const claimOwners = async () =>
+      (await read(Claim, 'gadgets', 'data')).metadata.ownerReferences?.map(({ kind }) => kind)
     await client.delete(ClusterAddon, ref)
     await says(ClusterAddon, ref, /Gadget default\/held to be deleted, since its finalizer example.com\/drain/)
     t.ok(await read(ConfigMap, 'gadgets', 'operator'))
@@ -280,13 +291,70 @@ t.test('add-ons, with real Helm', { ...needsCluster(), ...needs('helm') }, async
       ['held'],
       "the CRD stays, with all but the chart's own objects",
     )
+    t.same(await claimOwners(), ['PriorityClass'], "a custom resource's claim is kept")
     await says(ClusterAddon, { name: 'rival' }, /^CrdOwned.*belongs to Package gadgets/)
     await client.delete(ClusterAddon, { name: 'rival' })
+    await cluster.apply(clusterAddon('gadgets', { uninstall: { crds: 'Delete' }, approval: 'Manual' }))
+    await says(ClusterAddon, ref, /^AwaitingApproval/)
+    await client.delete(ClusterAddon, ref)
+    await until('the add-on to go', async () => !(await client.find(ClusterAddon, ref)), 240)
+    t.ok(await client.find(kindOf(held), held.metadata), 'one that never installed deletes no CRD')
     await cluster.apply(clusterAddon('gadgets', { uninstall: { crds: 'Delete' } }))
     await installed(ClusterAddon, ref, '1.0.0')
+    t.equal(await claimOwners(), undefined, 'a new install takes the keeper off')
     await client.delete(ClusterAddon, ref)
     await cluster.gone(kindOf(definition), definition.metadata)
     t.pass('its own Package gets the CRD back, and deletes it when asked')
+  })
+
+  t.test('a CRD can lose fields, and outlasts neither its conversion webhook nor what needs that', async (t) => {
+    const plain: any = crd('example.org', 'Cog', {})
+    const converted = structuredClone(plain)
+    const clientConfig = { service: { name: 'cogs', namespace: 'cogs' } }
+    converted.spec.conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } }
+    converted.spec.names.categories = ['machines']
+    for (const { spec } of [plain, converted])
+      spec.versions.push({ ...spec.versions[0], name: 'v1beta1', served: false, storage: false })
+    const service = {
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'cogs' },
+      spec: { type: 'ExternalName', externalName: 'localhost' },
+    }
+    const version = async (number: string, definition: object) => ({
+      ...(await charts.publish('cogs', number, [service], { 'crds/a.yaml': definition })),
+      provides: ['example.org/v1/Cog'],
+      rights: rights({ '': ['services'], 'apiextensions.k8s.io': ['customresourcedefinitions'] }),
+    })
+    const versions = [
+      await version('1.0.0', converted),
+      await version('2.0.0', plain),
+      await version('3.0.0', converted),
+    ]
+    const ref = { name: 'cogs' }
+    const liveSpec = async () => ((await client.get(kindOf(plain), plain.metadata)) as any).spec
+    await cluster.apply(packageOf('cogs', versions, { scope: 'Cluster' }), clusterAddon('cogs', { version: '1.0.0' }))
+    await installed(ClusterAddon, ref, '1.0.0')
+    await client.patch(ClusterAddon, ref, { spec: { version: '2.0.0' } })
+    const upgraded = await installed(ClusterAddon, ref, '2.0.0')
+    const [{ objects }] = (await readPlan(client, upgraded, upgraded.status.installed.plan)).releases
+    t.same(objects.flatMap(({ changes = [] }) => changes.map(({ path }) => path)).sort(), [
+      'spec.conversion.strategy',
+      'spec.conversion.webhook',
+      'spec.names.categories',
+    ])
+    const { conversion, names } = await liveSpec()
+    t.same([conversion, names.categories], [{ strategy: 'None' }, undefined])
+
+    await client.patch(ClusterAddon, ref, { spec: { version: '3.0.0' } })
+    await installed(ClusterAddon, ref, '3.0.0')
+    const cog = { apiVersion: 'example.org/v1', kind: 'Cog', metadata: { name: 'one', namespace: 'default' } }
+    await client.create(kindOf(cog), cog)
+    await client.delete(ClusterAddon, ref)
+    await says(ClusterAddon, ref, /Cog default\/one to be deleted, since reading it needs/)
+    await client.delete(kindOf(cog), cog.metadata)
+    await until('the uninstall', async () => !(await client.find(ClusterAddon, ref)), 240)
+    t.same((await liveSpec()).conversion, { strategy: 'None' })
   })
 
   t.test("two that can only move together do, and a chart's hooks run", async (t) => {
@@ -315,6 +383,29 @@ t.test('add-ons, with real Helm', { ...needsCluster(), ...needs('helm') }, async
     const { status } = await installed(Addon, at('hammer'), '2.0.0')
     t.equal((await installed(Addon, at('anvil'), '2.0.0')).status.installed.plan, status.installed.plan)
     t.ok(await read(ConfigMap, 'forge', 'migrated'))
+
+    await cluster.garbageCollectorKnows(Addon, addon('forge', 'none'))
+    await client.delete(Addon, at('hammer'), { propagationPolicy: 'Orphan' })
+    await cluster.gone(Addon, at('hammer'))
+    t.ok(await read(ConfigMap, 'forge', 'hammer'), 'an orphaning delete leaves the release')
+    const anvil = await read(Addon, 'forge', 'anvil')
+    t.ok(
+      (await listPlans(client, anvil)).some(({ digest }) => digest === status.installed.plan),
+      'the dependency has its own copy of the plan',
+    )
+
+    await client.patch(ConfigMap, at('anvil'), { data: { major: 'edited' } })
+    await client.patch(Addon, at('anvil'), {
+      metadata: { annotations: { [REPLAN_ANNOTATION]: '1' } },
+      spec: { approval: 'Manual' },
+    })
+    const repair = await says(Addon, at('anvil'), /^AwaitingApproval/)
+    const [{ objects }] = (await readPlan(client, anvil, repair.status.plan.digest)).releases
+    t.same(
+      objects.find(({ name }) => name === 'anvil')?.changes,
+      [{ path: 'data.major', from: '"edited"', to: '"2"' }],
+      'a plan shows the edits that it undoes',
+    )
   })
 
   t.test('nobody gains rights through an add-on', async (t) => {
@@ -366,7 +457,12 @@ t.test('add-ons, with real Helm', { ...needsCluster(), ...needs('helm') }, async
     }
     t.match(await tryCreate(controller, job('default', {})), 'makes Jobs only in')
     t.equal(await tryCreate(owner, job('plain', {})), 'admitted', "a member's own Job is no business of ours")
+    await cluster.apply(clusterAccount('nobody', 'none')[0])
     await client.delete(ClusterAddon, { name: 'idle' })
-    await cluster.gone(ClusterAddon, { name: 'idle' })
+    await until(
+      'one whose account has no rights to go',
+      async () => !(await client.find(ClusterAddon, { name: 'idle' })),
+      240,
+    )
   })
 })

@@ -46,7 +46,7 @@ t.test('add-ons in real pods', { skip: localClusterMissing() || needs('helm').sk
   mkdirSync(charts.folder)
   await cluster.run(['busybox', 'httpd', '-p', REPOSITORY, '-h', charts.folder])
   await cluster.apply(
-    tier('tools', { rules: { packages: ['app', 'store', 'greedy'] } }),
+    tier('tools', { rules: { packages: ['app', 'store', 'greedy', 'doomed', 'notes'] } }),
     tenant('shop', { tier: 'tools' }),
   )
   await cluster.apply(...clusterAccount('operators', 'cluster-admin'))
@@ -211,6 +211,13 @@ t.test('add-ons in real pods', { skip: localClusterMissing() || needs('helm').sk
       'going back leaves the CRD as wide as it is',
     )
 
+    await cluster.kubectl('create', 'namespace', 'passing')
+    const metadata = { name: 'two', namespace: 'passing', annotations: { drained: 'true' } }
+    await cluster.apply({ apiVersion: 'example.com/v1', kind: 'Widget', metadata })
+    await until('its finalizer', async () => (await get('widget/two', 'passing')).metadata.finalizers)
+    await cluster.kubectl('delete', 'namespace/passing', '--timeout=600s')
+    t.notOk(await exists('namespace/passing'), 'the operator finishes the finalizers in a namespace that is deleted')
+
     await until('the finalizer', async () => (await get('widget/one')).metadata.finalizers)
     await cluster.kubectl('delete', 'widget/one', '-n', 'shop', '--wait=false')
     await cluster.kubectl('delete', 'clusteraddon/widgets', '--wait=false')
@@ -226,6 +233,32 @@ t.test('add-ons in real pods', { skip: localClusterMissing() || needs('helm').sk
       [false, true],
       'then it goes, and the CRD stays',
     )
+  })
+
+  t.test("a failed first install is removed again, less its StatefulSet's claim", async (t) => {
+    const workload = deployment('doomed', { image: 'localhost/absent:1', imagePullPolicy: 'Never' })
+    // No volume is of this class, so it takes none from the other tests.
+    const spec = {
+      storageClassName: 'none',
+      accessModes: ['ReadWriteOnce'],
+      resources: { requests: { storage: '1Gi' } },
+    }
+    const set = {
+      ...workload,
+      kind: 'StatefulSet',
+      spec: {
+        ...workload.spec,
+        persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' },
+        volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }],
+      },
+    }
+    const doomed = await charts.publish('doomed', '1.0.0', [set])
+    await cluster.apply(packageOf('doomed', [{ ...doomed, rights: rights({ apps: ['statefulsets'] }) }]))
+    await commit(addon('shop', 'doomed', { timeoutSeconds: 45 }))
+    await says('addon/doomed', /^RolledBack: doomed 1.0.0 failed, and was removed again/)
+    t.notOk(await exists('statefulset/doomed'))
+    const { labels, deletionTimestamp } = (await get('pvc/data-doomed-0')).metadata
+    t.same([labels['leasehold.dev/left-by'], deletionTimestamp], ['doomed', undefined])
   })
 
   t.test('a chart that asks for more than its rights', async (t) => {
@@ -295,8 +328,10 @@ t.test('add-ons in real pods', { skip: localClusterMissing() || needs('helm').sk
 
   t.test('deleting the namespace does not hang', async (t) => {
     await cluster.apply(tenant('brief', { tier: 'tools', deletionPolicy: 'Delete' }))
-    await until('the namespace', () => cluster.apply(addon('brief', 'store', { approval: 'Manual' })).then(() => true))
-    await until('a plan', async () => (await get('addon/store', 'brief')).status.plan)
+    const notes = await charts.publish('notes', '1.0.0', [configMap('notes')])
+    await cluster.apply(packageOf('notes', [{ ...notes, rights: WORKLOAD }]))
+    await until('the namespace', () => cluster.apply(addon('brief', 'notes')).then(() => true))
+    await until('the install', async () => (await get('addon/notes', 'brief')).status.installed)
     await cluster.kubectl('delete', 'tenant/brief', '--wait=false')
     await until('the namespace to go', async () => !(await exists('namespace/brief')))
     t.pass()

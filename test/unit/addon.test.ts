@@ -95,6 +95,11 @@ function scene(parent, ...related: any[]) {
 }
 
 const moves = ({ task }) => task.moves.map((move) => `${move.package} ${move.version}`)
+const deleted = (app) => {
+  app.parent.metadata.deletionTimestamp = '2030-01-01T00:00:00Z'
+  return app.sync()
+}
+const FROZEN = { labels: { 'leasehold.dev/tier': 'default', 'leasehold.dev/frozen': 'true' } }
 const APP = packageOf('app', [version('1.0.0', { settable: ['server.size'] })])
 
 t.test('an Addon is prepared, planned and applied, and then has no Job and no rights', async (t) => {
@@ -191,8 +196,7 @@ t.test('what an Addon may not have stalls it, by name', async (t) => {
     /ClusterAddon/,
   )
   t.match(said({}, installed(addon('shop', 'first', { package: 'app' }), { version: '1.0.0' })), /^AlreadyInstalled/)
-  const labels = { 'leasehold.dev/tier': 'default', 'leasehold.dev/frozen': 'true' }
-  t.match(said({}, namespace('shop', undefined, { labels })), /^Frozen/)
+  t.match(said({}, namespace('shop', undefined, FROZEN)), /^Frozen/)
   const broken = [
     packageOf('broken', [{ version: 'x' }]),
     addon('shop', 'broken', { version: 7 }),
@@ -322,10 +326,6 @@ t.test('a Job that cannot start says where to look, and new settings replace it'
 })
 
 t.test('deleting waits for the uninstall, unless there is nothing to remove or no Job can be made', async (t) => {
-  const deleted = (app) => {
-    app.parent.metadata.deletionTimestamp = '2030-01-01T00:00:00Z'
-    return app.sync()
-  }
   const app = deleted(scene(addon('shop', 'app'), APP).start().install())
   app.job.metadata.annotations = { [PROGRESS_ANNOTATION]: 'Widget shop/one to finish' }
   t.equal(app.sync().said, 'Finalizing: waiting for Widget shop/one to finish')
@@ -334,8 +334,116 @@ t.test('deleting waits for the uninstall, unless there is nothing to remove or n
   app.now += 15_000
   t.ok(app.sync().answer({}).sync().response.finalized)
 
-  t.ok(deleted(scene(addon('shop', 'app'), APP).start()).sync().response.finalized)
   const going = scene(addon('shop', 'app'), APP).start().install()
   going.related = [namespace('shop', {}, { deletionTimestamp: '2030-01-01T00:00:00Z' })]
   t.match(deleted(going).response, { finalized: true, children: [] })
+})
+
+t.test('without a status, a release is still uninstalled, unless its Job cannot work', async (t) => {
+  const restored = () => deleted(scene(clusterAddon('operator')))
+  const slow = restored()
+  t.equal(slow.task.step, 'uninstall')
+  slow.job.status = { active: 1 }
+  slow.sync().now += 300_000
+  t.notOk(slow.sync().response.finalized, 'a pod is waited for')
+  t.ok(slow.answer({}).sync().response.finalized)
+
+  const podless = restored()
+  podless.now += 61_000
+  t.ok(podless.sync().sync().response.finalized)
+  const failure = { reason: 'Forbidden', message: 'no' }
+  t.ok(restored().answer({ failure }).sync().response.finalized)
+  t.notOk(restored().answer({ failure, namespace: 'operator' }).sync().response.finalized, 'but not once it is found')
+})
+
+t.test('an orphaning delete leaves the release, and a freeze is waited out', async (t) => {
+  const kept = scene(addon('shop', 'app', {}, { finalizers: ['orphan'] }), APP)
+    .start()
+    .install()
+  t.match(deleted(kept).response, { finalized: true })
+  const frozen = scene(addon('shop', 'app'), APP).start().install()
+  frozen.related = [namespace('shop', undefined, FROZEN)]
+  t.same([deleted(frozen).said, frozen.job], ['Finalizing: waiting for its frozen Tenant to be unfrozen', undefined])
+  frozen.related = [namespace('shop')]
+  t.equal(frozen.sync().task.step, 'uninstall')
+
+  const catalogue = packageOf('app', [version('1.0.0'), version('2.0.0', { kubeVersion: '>=1.35' })])
+  const held = scene(addon('shop', 'app'), catalogue)
+    .start()
+    .planned('1', { cluster: { version: 'v1.34.3', apis: [] } })
+    .install()
+  held.related = [catalogue, namespace('shop', undefined, FROZEN)]
+  held.now += 86_400_000
+  t.equal(held.sync().job, undefined, 'nor is the cluster probed')
+})
+
+t.test('a restored operator keeps to its dependants, and learns what is installed', async (t) => {
+  const catalogue = [
+    packageOf('operator', [version('1.0.0'), version('2.0.0')], { scope: 'Cluster' }),
+    packageOf('db', [version('1.0.0', needing('operator', '^1'))]),
+  ]
+  const user = installed(addon('shop', 'db'), { version: '1.0.0', ...needing('operator', '^1') })
+  const restored = (...others) => scene(clusterAddon('operator'), ...catalogue, ...others).sync()
+  t.same(moves(restored(user)), ['operator 1.0.0'])
+  t.same(moves(restored(addon('shop', 'db'))), ['operator 1.0.0'], 'though their status is lost too')
+  t.same(moves(restored(user, addon('mill', 'db', { version: '^9' }))), ['operator 1.0.0'], 'whatever a bad one asks')
+  const unseen = { ...addon('shop', 'db'), status: { target: '1.0.0' } }
+  const seen = scene(installed(clusterAddon('operator'), { version: '1.0.0' }), ...catalogue, unseen)
+  t.equal(seen.sync().parent.status.target, '1.0.0', 'and until their own Jobs have looked')
+
+  const found = { version: '1.0.0', inputs: 'old' }
+  const manual = scene(clusterAddon('operator', { approval: 'Manual' }), ...catalogue)
+    .sync()
+    .planned('1', { found })
+  t.match([manual.parent.status.installed, manual.task.step], [found, 'plan'])
+  t.match(manual.planned('1', { found }).said, /^AwaitingApproval/)
+})
+
+t.test('after a failed rollback, the old version is applied again', async (t) => {
+  const catalogue = packageOf('app', [version('1.0.0'), version('2.0.0')])
+  const app = scene(addon('shop', 'app', { version: '1.0.0' }), catalogue)
+    .start()
+    .install()
+  app.parent.spec.version = '2.0.0'
+  app
+    .sync()
+    .planned()
+    .answer({ failure: { reason: 'RollbackFailed', message: 'no', final: true } })
+  t.same([app.said, app.job], ['RollbackFailed: no', undefined])
+  app.parent.spec.version = '1.0.0'
+  t.same(moves(app.sync()), ['app 1.0.0'])
+  t.match(app.install().said, /^Ready/)
+})
+
+t.test('a version that has left the catalogue says so, and takes no new values', async (t) => {
+  for (const left of [[], [packageOf('app', [version('2.0.0')])]]) {
+    const app = scene(addon('shop', 'app', { version: '^1' }), APP)
+      .start()
+      .install()
+    app.related = [...left, namespace('shop')]
+    t.equal(app.sync().said, 'Ready: app 1.0.0 is installed, but has left the catalogue')
+    app.parent.spec.values = { server: { size: 2 } }
+    t.match(app.sync().said, /^VersionWithdrawn/)
+  }
+})
+
+t.test("a dependant's approval covers only a dependency that it made, and that nobody has declared", async (t) => {
+  const catalogue = [
+    packageOf('app', [version('2.0.0', needing('store', '^2'))]),
+    packageOf('store', [version('1.0.0'), version('2.0.0')]),
+  ]
+  const next = (by: string, spec = {}, metadata: any = {}) => {
+    const annotations = { 'leasehold.dev/required-by': by, ...metadata.annotations }
+    const store = addon('shop', 'store', { approval: 'Manual', ...spec }, { ...metadata, annotations })
+    const app = addon('shop', 'app', { approval: 'Manual', approvedPlan: digestOf('1') })
+    return scene(app, ...catalogue, installed(store, { version: '1.0.0' }))
+      .start()
+      .planned().task?.step
+  }
+  const written = (manager: string) => ({ managedFields: [{ manager, fieldsV1: { 'f:spec': {} } }] })
+  t.equal(next('app', {}, written('leasehold')), 'apply')
+  t.equal(next('other'), undefined)
+  t.equal(next('app', { approvedPlan: digestOf('2') }), undefined)
+  t.equal(next('app', {}, written('kustomize-controller')), undefined)
+  t.equal(next('app', {}, { annotations: { 'kubectl.kubernetes.io/last-applied-configuration': '{}' } }), undefined)
 })

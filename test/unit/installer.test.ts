@@ -1,9 +1,12 @@
+import { gzipSync } from 'node:zlib'
 import fc from 'fast-check'
 import t from 'tap'
 import { changesBetween, renderingDigest } from '../../src/installer/changes.ts'
+import { Release } from '../../src/installer/release.ts'
 import { asRights, checkDeclared } from '../../src/installer/rights.ts'
 import { Secrets } from '../../src/installer/secrets.ts'
 import { claimCrd, confine } from '../../src/installer/shape.ts'
+import { deleteClaims, setClaimsAside } from '../../src/installer/volumes.ts'
 import { secureWebhooks } from '../../src/installer/webhooks.ts'
 import { configMap, crd, deployment, rights } from '../support/addons.ts'
 
@@ -40,10 +43,11 @@ t.test("a plan shows changed fields, but nothing of a Secret's values", async (t
   )
   const container = 'spec.template.spec.containers[0]'
   t.same(changesBetween(before, after, open), [
-    { path: `${container}.env[0].value`, from: '"hunter21"', to: '"(hidden)"' },
+    { path: `${container}.env[0].value`, from: '(hidden)', to: '"(hidden)"' },
     { path: `${container}.image`, from: '"app:1"', to: '"app:2"' },
   ])
   t.match(changesBetween(before, after, { ...open, hideFreeText: true }), [{ from: '(hidden)' }, { from: '"app:1"' }])
+  t.match(changesBetween(before, after, { ...open, hideOld: true })[1], { from: '(hidden)', to: '"app:2"' })
   t.same(changesBetween(secret({ a: 'eA==' }), secret({ a: 'eQ==' }), open), [
     { path: 'data.a', from: '(hidden)', to: '(hidden)' },
   ])
@@ -116,4 +120,74 @@ t.test("cert-manager takes the place of a chart's own certificate", async (t) =>
     spec: { secretName: 'tls', dnsNames: ['hook.shop.svc'], issuerRef: { name: 'app-webhook-ca' } },
   })
   t.throws(() => secureWebhooks([], [{ service: 'hook', secret: 'tls' }], 'app', 'shop'), /does not make/)
+})
+
+/** The session of the Addon app, with a client that lists these objects and records what is asked of it. */
+function sessionWith(...objects) {
+  const asked: any[] = []
+  const client = {
+    get: async () => ({ metadata: { uid: 'keeper' } }),
+    list: async ({ kind }, { labelSelector }) => {
+      if (labelSelector) asked.push(labelSelector)
+      return objects.filter((each) => each.kind === kind)
+    },
+    patch: async (_, { name }, { metadata }) => asked.push({ name, ...metadata }),
+  }
+  const addon = { kind: 'Addon', metadata: { name: 'app', namespace: 'shop', uid: 'of-app' }, spec: {} }
+  const helm = { run: async (args) => asked.push(args) }
+  return { asked, session: { client, addon, helm, secrets: new Secrets() } as any }
+}
+
+t.test("claims are kept for their own release's add-on, also behind an operator's StatefulSet", async (t) => {
+  const owned = (each, { kind, metadata }) => ({
+    ...each,
+    metadata: { ...each.metadata, ownerReferences: [{ kind, name: metadata.name }] },
+  })
+  const database = object('example.com/v1', 'Database', 'db')
+  const set = owned(object('apps/v1', 'StatefulSet', 'db', { spec: {} }), database)
+  const claim = (name: string) => object('v1', 'PersistentVolumeClaim', name)
+  const { session, asked } = sessionWith(
+    set,
+    owned(claim('direct'), database),
+    owned(claim('behind'), set),
+    claim('other'),
+  )
+  await setClaimsAside(session, { name: 'db' }, [database])
+  const labels = { 'leasehold.dev/left-by': 'db', 'leasehold.dev/left-by-uid': null }
+  t.strictSame(
+    asked.map((patch) => [patch.name, patch.labels, patch.ownerReferences.map(({ uid }) => uid)]),
+    [
+      ['direct', labels, ['keeper']],
+      ['behind', labels, ['keeper']],
+    ],
+  )
+  const deleting = sessionWith()
+  await deleteClaims(deleting.session)
+  t.same(deleting.asked, ['leasehold.dev/left-by=app,leasehold.dev/left-by-uid=of-app'])
+})
+
+t.test("a release's revisions say whether it is intact, had Secrets, and has run its hooks for deletion", async (t) => {
+  const release = (...statuses: string[]) => {
+    const revisions = statuses.map((status, version) => {
+      const origin = JSON.stringify({ kind: 'Addon', package: 'app', valuesFrom: version === 0 })
+      const stored = {
+        version,
+        info: { status },
+        chart: { metadata: { annotations: { 'leasehold.dev/origin': origin } } },
+      }
+      return secret({ release: btoa(gzipSync(JSON.stringify(stored)).toString('base64')) })
+    })
+    const { session, asked } = sessionWith(...revisions)
+    return Object.assign(new Release(session, { name: 'app', namespace: 'shop', package: 'app' }), { asked })
+  }
+  t.match(await release('deployed', 'superseded', 'failed').state(), { good: { number: 0 }, intact: false })
+  t.match(await release('superseded', 'deployed').state(), { intact: true, hadSecrets: true })
+  for (const [last, skipped] of [
+    ['deployed', false],
+    ['uninstalling', true],
+  ] as const) {
+    const going = release('superseded', last)
+    await going.remove()
+    t.equal(going.asked.at(-1).includes('--no-hooks'), skipped)
+  }
 })

@@ -211,6 +211,9 @@ spec:
                     plan:
                       description: The digest of the plan that installed it.
                       type: string
+                    settings:
+                      description: A fingerprint of the add-on's own values.
+                      type: string
                   required:
                     - version
                     - inputs
@@ -308,6 +311,9 @@ spec:
                 unsettled:
                   description: An apply may have begun, and has not been seen to end.
                   type: boolean
+                podlessSince:
+                  description: Since when the uninstall of a release that no Job has seen has had no pod.
+                  type: string
                 uninstalled:
                   description: Nothing is left to remove.
                   type: boolean
@@ -1016,6 +1022,9 @@ spec:
                     plan:
                       description: The digest of the plan that installed it.
                       type: string
+                    settings:
+                      description: A fingerprint of the add-on's own values.
+                      type: string
                   required:
                     - version
                     - inputs
@@ -1113,6 +1122,9 @@ spec:
                 unsettled:
                   description: An apply may have begun, and has not been seen to end.
                   type: boolean
+                podlessSince:
+                  description: Since when the uninstall of a release that no Job has seen has had no pod.
+                  type: string
                 uninstalled:
                   description: Nothing is left to remove.
                   type: boolean
