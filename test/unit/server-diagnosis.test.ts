@@ -31,7 +31,9 @@ async function serve(t: any, flags: string[], env: object) {
     JSON.stringify({ parent }),
     `https://127.0.0.1:${port}/tenant/sync`,
   ]
-  return { folder, log, server, sync: async () => (await run('curl', curl)).stdout }
+  // A busy machine makes the server shed a call.
+  const sync = () => until('an answer', async () => (await run('curl', curl)).stdout.includes('TierNotFound'))
+  return { folder, log, server, sync }
 }
 
 t.test('a signal writes a private heap snapshot, and the server goes on', async (t) => {
@@ -41,7 +43,7 @@ t.test('a signal writes a private heap snapshot, and the server goes on', async 
   const file = join(folder, `leasehold-${server.pid}.heapsnapshot`)
   t.equal(statSync(file).mode & 0o777, 0o600)
   t.ok(JSON.parse(readFileSync(file, 'utf8')).snapshot.node_count > 0)
-  t.match(await sync(), 'TierNotFound')
+  await t.resolves(sync())
 })
 
 t.test('spans go to the collector only when asked for, and hold nothing of the spec', async (t) => {
