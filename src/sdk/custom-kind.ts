@@ -29,6 +29,8 @@ export interface KindDefinition<Spec extends TObject = TObject> {
   spec: Spec
   /** A small spec that renders, for curl lines and the OpenAPI document. */
   example?: object
+  /** What the example names, beyond the objects that the install ships. */
+  exampleRelated?: (KubeObject & { spec?: object })[]
   /** CEL rules over the whole object, for those that need `self.metadata.name`. */
   rules?: CelRule[]
   columns?: PrinterColumn[]

@@ -14,14 +14,22 @@ export function exampleParent({ parent: { apiVersion, kind, definition } }: Hook
   return { apiVersion, kind, metadata: { name: 'demo' }, spec: definition.example ?? {} }
 }
 
+/** The example, with the objects that it names. */
+export function exampleToRender(hook: Hook): object {
+  const { exampleRelated } = hook.parent.definition
+  const parent = exampleParent(hook)
+  return exampleRelated ? { apiVersion: 'v1', kind: 'List', items: [parent, ...exampleRelated] } : parent
+}
+
+/** It retries, because a busy server answers 429. */
 function curl({ origin, flags }: CurlTarget, path: string, body?: object): string {
   const url = /^[\w.:/-]+$/.test(origin) ? origin + path : shellQuote(origin + path)
   const data = body ? ['-H', "'Content-Type: application/json'", '-d', shellQuote(JSON.stringify(body))] : []
-  return ['curl', '-sS', ...flags, url, ...data].join(' ')
+  return ['curl', '-sS', '--retry 3', ...flags, url, ...data].join(' ')
 }
 
 export function renderCurl(hook: Hook, target: CurlTarget): string {
-  return curl(target, `/${hook.name}/render`, exampleParent(hook))
+  return curl(target, `/${hook.name}/render`, exampleToRender(hook))
 }
 
 /** Plain text that is also a shell script: each line is a comment or a command. */

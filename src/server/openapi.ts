@@ -1,6 +1,6 @@
 import packageJson from '../../package.json' with { type: 'json' }
 import { Condition, type Hook, isRecord, parentSchema, requestSchema } from '../sdk/index.ts'
-import { exampleParent } from './home.ts'
+import { exampleParent, exampleToRender } from './home.ts'
 
 const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
 const object = (properties: object, required: string[] = []) => ({ type: 'object', properties, required })
@@ -71,7 +71,7 @@ function pathsOf(hook: Hook) {
     post(
       'render',
       `All the children of a ${kind}, once settled`,
-      { ...json(ref(kind), example), 'application/yaml': { schema: ref(kind) } },
+      { ...json(ref(kind), exampleToRender(hook)), 'application/yaml': { schema: ref(kind) } },
       { ...json(ref('List')), 'application/yaml': { schema: ref('Object') } },
       { 422: `The ${kind} would be stalled.` },
     ),

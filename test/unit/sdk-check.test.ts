@@ -73,10 +73,6 @@ t.test('what is stored as given passes', async (t) => {
 t.test('our own hooks pass it', async (t) => {
   for (const hook of hooks) {
     const parent = { ...typeOf(hook.parent), metadata: { name: 'example' }, spec: hook.parent.definition.example ?? {} }
-    // An example that names a Package or a member cluster cannot be served alone. Its own tests supply those.
-    const found = checkHook(hook, parent, { now: NOW }).filter(
-      (fault) => !(hook.behaviour.optional && /^it stalls/.test(fault)),
-    )
-    t.same(found, [], hook.name)
+    t.same(checkHook(hook, parent, { now: NOW, related: hook.parent.definition.exampleRelated }), [], hook.name)
   }
 })
