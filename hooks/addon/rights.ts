@@ -10,6 +10,7 @@ import {
   RoleBinding,
 } from 'leasehold/sdk'
 import { aggregationLabel } from '../tenant/roles.ts'
+import { homePolicy } from './home-policy.ts'
 import { installerOnlyPolicy } from './installer-only.ts'
 import { PREPARE_ROLE } from './job.ts'
 import { CLUSTER_JOB_NAMESPACE, TENANT_ACCOUNT } from './names.ts'
@@ -88,4 +89,5 @@ export const clusterAddonInstalls: KubeObject[] = [
     subjects: CLUSTER_ACCOUNTS,
   }),
   ...installerOnlyPolicy,
+  ...homePolicy,
 ]

@@ -267,6 +267,9 @@ t.test('add-ons, with real Helm', { ...needsCluster(), ...needs('helm') }, async
 
     const held = { ...own, metadata: { name: 'held', namespace: 'default', finalizers: ['example.com/drain'] } }
     await client.create(kindOf(held), held)
+    await until('its namespace to be guarded', async () =>
+      /ClusterAddon gadgets is installed/.test(await verdict(client.delete(Namespace, ref, { dryRun: true }))),
+    )
     const { uid } = (await read(kindOf(held), 'gadgets', 'own')).metadata
     const ownerReferences = [{ apiVersion: own.apiVersion, kind: own.kind, name: 'own', uid }]
     await client.create(Claim, {

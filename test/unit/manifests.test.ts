@@ -36,12 +36,12 @@ t.test("Metacontroller's rights are narrow", async (t) => {
   )
 })
 
-t.test('there is no admission webhook, and no policy reads a Tier or fails open', async (t) => {
+t.test('there is no admission webhook, and no policy reads a Tier, and only one fails open', async (t) => {
   t.notMatch(objects.map(({ kind }) => kind).join(), /Webhook/)
   const policies = objects.filter(({ kind }) => kind === 'ValidatingAdmissionPolicy')
   t.same(
     new Set(policies.map(({ spec }) => `${spec.failurePolicy} ${spec.paramKind?.kind}`)),
-    new Set(['Fail undefined', 'Fail LimitRange', 'Fail AddonInstaller']),
+    new Set(['Fail undefined', 'Fail LimitRange', 'Fail AddonInstaller', 'Ignore ClusterAddon']),
   )
 })
 

@@ -453,3 +453,39 @@ spec:
   paramRef:
     name: default
     parameterNotFoundAction: Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: leasehold-cluster-addon-home
+spec:
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: leasehold.dev/v1alpha1
+    kind: ClusterAddon
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - v1
+        resources:
+          - namespaces
+        operations:
+          - DELETE
+  validations:
+    - expression: has(oldObject.metadata.deletionTimestamp) || !params.?status.?installed.hasValue() || params.status.?namespace.orValue('') != oldObject.metadata.name
+      reason: Forbidden
+      messageExpression: "'ClusterAddon ' + params.metadata.name + ' is installed in this namespace: delete that first'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: leasehold-cluster-addon-home
+spec:
+  policyName: leasehold-cluster-addon-home
+  validationActions:
+    - Deny
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow
