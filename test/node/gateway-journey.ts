@@ -64,8 +64,8 @@ export async function journey(t: Test, rig: Rig, provider: ProviderFiles, addres
   t.teardown(() => browser.close())
   const inApp = (...command: string[]) =>
     cluster.kubectl('exec', '-n', NAMESPACE, 'app', '-c', 'tools', '--', ...command)
-  const saved = (text: string) =>
-    until(`"${text}" to be saved`, async () => (await inApp('cat', '/projects/app/index.html')).includes(text), 180)
+  const saved = (text: string, seconds = 180) =>
+    until(`"${text}" to be saved`, async () => (await inApp('cat', '/projects/app/index.html')).includes(text), seconds)
   const link = `${HOME}/workspaces/${NAMESPACE}/app/open`
 
   const page = await signIn(browser, DEV, HOME)
@@ -129,10 +129,14 @@ export async function journey(t: Test, rig: Rig, provider: ProviderFiles, addres
         return restartCount > 0 && ready
       })
     }
-    await editor.locator('.monaco-dialog-box').waitFor({ state: 'detached' })
-    await openFile(editor, 'from the browser')
-    await append(editor, ' again')
-    await saved('again')
+    // The editor's notice that it is reconnecting can come late, and swallows keys while it is up.
+    const typeAgain = async () => {
+      await editor.locator('.monaco-dialog-box').waitFor({ state: 'detached' })
+      await openFile(editor, 'from the browser')
+      await append(editor, ' again')
+      return saved('again', 15)
+    }
+    await until('the editor to carry on', typeAgain, 300)
     t.equal(grants(), before, 'and the editor has carried on, with no new sign-in')
   })
 
