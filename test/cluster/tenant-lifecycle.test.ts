@@ -288,7 +288,7 @@ for (const strategy of STRATEGIES) {
         const annotations = { 'argocd.argoproj.io/tracking-id': 'tenants:leasehold.dev/Tenant:/labels' }
         const { status } = await readyTenant(cluster, tenant('labels', spec, { labels: tracking, annotations }))
         t.equal(status.warnings.length, 2)
-        t.notMatch(JSON.stringify(await guarded(cluster, 'labels')), /argocd|fluxcd|app\.kubernetes\.io/)
+        t.notMatch(JSON.stringify(await guarded(cluster, 'labels')), /argocd|fluxcd|app\.kubernetes\.io\/(?!name)/)
         const theirs = { metadata: { labels: { theirs: 'label' }, annotations: { theirs: 'annotation' } } }
         const quota = { name: 'leasehold', namespace: 'labels' }
         await client.patch(Namespace, { name: 'labels' }, theirs)

@@ -106,7 +106,7 @@ for (const strategy of STRATEGIES) {
         { op: 'add', path: '/spec/members/0', value: member(GUEST, 'viewer') },
       ])
       const removals = stale.removals.filter((removal) => removal.tenant.metadata.name === 'team')
-      t.same(await offboard(client, { ...stale, removals, revoked: [] }, 60_000), [
+      t.same(await offboard(client, { ...stale, removals, revoked: [], workspaces: [] }, 60_000), [
         'Tenant team changed after the preview: run the command again',
       ])
 
