@@ -12,6 +12,10 @@ const common: BuildOptions = {
   target: 'node20',
   // jsonc-parser's CommonJS build loads its parts by computed names, which no bundler can follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  // V8 keeps each script's text, at two bytes a character if one comment is not ASCII.
+  minifyWhitespace: true,
+  legalComments: 'external',
+  lineLimit: 200,
   logLevel: 'warning',
 }
 await build({

@@ -10,9 +10,15 @@ import { type HookFlags, loadHooks } from './hook-option.ts'
 
 /**
  * The server keeps almost nothing between calls, but V8 sizes its heap for the machine. These keep the young heap small,
- * collect the old one early, which frees request buffers, and skip a compiler whose scratch memory is never returned.
+ * collect the old one early, which frees request buffers, and skip one compiler and rein in the other, because their scratch
+ * memory is never returned.
  */
-const SMALL_HEAP = ['--semi-space-growth-factor=1', '--heap-growing-percent=20', '--no-maglev']
+const SMALL_HEAP = [
+  '--semi-space-growth-factor=1',
+  '--heap-growing-percent=20',
+  '--no-maglev',
+  '--max-inlined-bytecode-size-cumulative=400',
+]
 
 interface ServeFlags extends ServerFlags, HookFlags {
   logLevel: string

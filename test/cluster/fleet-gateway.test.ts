@@ -104,7 +104,7 @@ t.test("the hub's gateway", needsOcm('ocm-work'), async (t) => {
     await team.visit('/')
     await hub.apply(...['east', 'west'].map((cluster) => fleetTenant(`on-${cluster}`, { cluster, template })))
     const links = ['east', 'west'].map((name) => gatewayOf(name) + LINK)
-    t.same(linksOn(await pageWith(team, /on-east[\s\S]*on-west/)), links)
+    t.same(linksOn(await pageWith(team, /href="https:..home\.east[\s\S]*href="https:..home\.west/)), links)
     await register(hub, 'east', 'Unknown')
     t.same(linksOn(await pageWith(team, /May be down/)), links.toReversed())
     await hub.client.delete(MemberCluster, { name: 'east' })
