@@ -39,7 +39,7 @@ async function succeeds(t: any, cwd: string, line: string, output = /^/) {
 }
 
 /** Starts a server, and pastes the curl line that it prints. */
-async function serves(t: any, cwd: string, line: string, output = /kind: Namespace|"kind":"Namespace"/) {
+async function serves(t: any, cwd: string, line: string, output = /"kind": "Namespace"/) {
   const server = spawn('bash', ['-c', line], { cwd, env, detached: true })
   let printed = ''
   for (const stream of [server.stdout, server.stderr]) stream.on('data', (text) => (printed += text))
