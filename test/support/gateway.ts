@@ -93,7 +93,7 @@ export async function startReplica(
     LEASEHOLD_OIDC_CLIENT_ID: 'leasehold',
     LEASEHOLD_OIDC_CLIENT_SECRET_FILE: files.path('client-secret'),
     // As in the Deployment and the image.
-    NODE_OPTIONS: '--max-semi-space-size=4',
+    NODE_OPTIONS: '--max-semi-space-size=16',
     MALLOC_ARENA_MAX: 1,
     NODE_EXTRA_CA_CERTS: files.path('tls.crt'),
   })

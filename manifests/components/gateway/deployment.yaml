@@ -43,7 +43,7 @@ spec:
             - --trust-dir=/trust
           env:
             # Node 24 would let its young heap alone grow past 100 MiB. The limit is read only at the start.
-            - {name: NODE_OPTIONS, value: --max-semi-space-size=4}
+            - {name: NODE_OPTIONS, value: --max-semi-space-size=16}
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
