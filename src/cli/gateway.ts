@@ -13,7 +13,7 @@ const GRACE_MS = 20_000
 
 export async function serveGateway(given: GatewayFlags & ClusterOptions): Promise<void> {
   // V8 sizes its heap for the machine, and would let it grow to four times what is live. Maglev never returns its scratch memory.
-  for (const flag of ['--heap-growing-percent=30', '--no-maglev']) setFlagsFromString(flag)
+  for (const flag of ['--heap-growing-percent=80', '--no-maglev']) setFlagsFromString(flag)
   const flags = { ...DEFAULTS, ...given, gitHosts: given.gitHosts?.map(gitHost) ?? [] }
   const log = createLogger('info')
   const { client: account } = await connect(given)
